@@ -103,6 +103,8 @@ func (s *Server) start(ctx context.Context, programs map[string]string) error {
 		"--service-account-key-file="+s.path(servingFile), "--service-account-signing-key-file="+s.path(servingFile),
 		"--service-cluster-ip-range=10.224.0.0/16",
 		"--allow-privileged",
+		// The cache stalls new watches unless etcd reports progress, which older versions do not.
+		"--watch-cache=false",
 		// It rejects pods until a controller has made their account.
 		"--disable-admission-plugins=ServiceAccount",
 	); err != nil {
