@@ -9,9 +9,9 @@ package entities
 // Meta identifies an entity type.
 type Meta struct {
 	// ID is the dotted type id. An output fits an input when their ids are equal.
-	ID string
+	ID string `json:"id"`
 	// Color is the colour of the entity's wires, as #rrggbb.
-	Color string
+	Color string `json:"color"`
 }
 
 // An Entity is a type that can travel along a wire between units.

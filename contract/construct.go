@@ -1,0 +1,129 @@
+package contract
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+
+	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+)
+
+// construct is the one path by which a unit is instantiated, whichever way its settings arrived.
+func (u *TypedUnit[Args, Outputs]) construct(
+	ctx *pulumi.Context, name string, settings, inputs map[string]future, opts []pulumi.ResourceOption,
+) (*Outputs, error) {
+	spec := u.Spec()
+	blame := func(err error) error {
+		if _, named := errors.AsType[*UnitError](err); named {
+			return err
+		}
+		return &UnitError{name, spec.ID, err}
+	}
+	check := func(value func(future) tree) (tree, error) {
+		given := map[string]tree{}
+		for key, f := range settings {
+			given[key] = value(f)
+		}
+		values, problems := spec.check(given, slices.Collect(maps.Keys(inputs)), u.definition.Check)
+		errs := make([]error, len(problems))
+		for i, p := range problems {
+			errs[i] = p
+		}
+		return values, errors.Join(errs...)
+	}
+	// What is missing or contradictory shows without the values, and is reported to the caller at once.
+	if _, err := check(func(future) tree { return unknown }); err != nil {
+		return nil, blame(err)
+	}
+	checked := compute(func(r *Reader) (tree, error) { return check(r.await) })
+
+	outputs := new(Outputs)
+	component := any(outputs).(pulumi.ComponentResource)
+	if err := ctx.RegisterComponentResource(spec.Token, name, component, opts...); err != nil {
+		return nil, blame(err)
+	}
+	args := new(Args)
+	fillArgs(reflect.ValueOf(args).Elem(), spec, checked, inputs)
+	scope := &Scope{ctx, name, component, blame, func(key string) bool { return settings[key] != nil || inputs[key] != nil }}
+	if err := u.definition.Build(scope, args, outputs); err != nil {
+		return nil, blame(err)
+	}
+
+	registered := map[string]future{}
+	for _, p := range spec.Outputs {
+		wire := wireAt(reflect.ValueOf(outputs).Elem(), p)
+		built := *wire
+		if built == nil {
+			return nil, blame(fmt.Errorf("the unit did not set its output %q", p.Name))
+		}
+		*wire = compute(func(r *Reader) (value tree, err error) {
+			if _, err = r.try(checked); err == nil {
+				value, err = r.try(built)
+			}
+			if err != nil {
+				return nil, blame(err)
+			}
+			return value, nil
+		})
+		registered[p.Name] = *wire
+	}
+	registerOutputs(ctx, component, registered)
+	return outputs, nil
+}
+
+// fillArgs points every field of a unit's args at the checked settings, or at the input behind them.
+func fillArgs(fields reflect.Value, spec *Spec, checked future, inputs map[string]future) {
+	for _, p := range spec.Settings.Properties {
+		field := fields.FieldByIndex(p.index)
+		valueType, _ := inputValueType(field.Type())
+		value := compute(func(r *Reader) (tree, error) { return at(r.await(checked), p.Name), nil })
+		output := reflect.New(outputType(field.Type())).Elem()
+		output.Field(0).Set(reflect.ValueOf(collapse(value, valueType, true).OutputState))
+		field.Set(output)
+	}
+	for _, p := range spec.Inputs {
+		*wireAt(fields, p) = compute(func(r *Reader) (tree, error) {
+			r.await(checked)
+			value, err := r.try(inputs[p.Name])
+			if _, missing := errors.AsType[missingError](err); missing {
+				return nil, fmt.Errorf("input %s: %s", p.Name, err.Error())
+			}
+			if value == nil && p.Multiple {
+				value = []tree{}
+			}
+			return value, err
+		})
+	}
+}
+
+// registerOutputs keeps a summary of a unit's outputs in the state. It is also what makes the program wait for
+// every output, and fail with the first that fails.
+func registerOutputs(ctx *pulumi.Context, component pulumi.Resource, outputs map[string]future) {
+	summaries := pulumi.Map{}
+	for name, output := range outputs {
+		summaries[name] = compute(func(r *Reader) (tree, error) {
+			value, err := r.try(output)
+			r.dependencies = nil // Pulumi drops a nil output only if it has none, and ignores them here.
+			if _, missing := errors.AsType[missingError](err); missing {
+				return nil, nil
+			}
+			return summarize(value), err
+		})
+	}
+	// Waiting for the URN on the caller's goroutine would register the units of a program one at a time.
+	component.URN().ApplyT(func(pulumi.URN) (bool, error) { return true, ctx.RegisterResourceOutputs(component, summaries) })
+}
+
+// mostRegisteredItems bounds the lists in a unit's registered outputs. Wires carry whole lists.
+const mostRegisteredItems = 100
+
+// summarize replaces each long list by its length and its first items.
+func summarize(t tree) tree {
+	plain, secret := reveal(t)
+	if list, ok := plain.([]tree); ok && len(list) > mostRegisteredItems {
+		return secretIf(secret, map[string]tree{"count": float64(len(list)), "first": summarize(list[:mostRegisteredItems])})
+	}
+	return mapChildren(t, summarize)
+}
