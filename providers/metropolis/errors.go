@@ -151,5 +151,8 @@ func failedConnection(address string, err error) Attempt {
 	case errors.As(err, &network) && (network.Op == "dial" || network.Op == "socks connect"):
 		attempt.Cause = CauseNoRoute
 	}
+	if outer, ok := attempt.Err.(*net.OpError); ok {
+		attempt.Err = outer.Err // without the addresses, which the report has already
+	}
 	return attempt
 }

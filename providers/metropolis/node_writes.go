@@ -39,7 +39,8 @@ func (c *Client) Approve(ctx context.Context, node entities.Node) error {
 // false. Others stay. It does not guard the quorum, drain the node, or wait for
 // a new consensus member's promotion.
 //
-// While etcd refuses a change of membership, the error is Unavailable.
+// While etcd refuses a change of membership, the error is Unavailable. A
+// controller role that was to go with the membership has then gone already.
 func (c *Client) SetRoles(ctx context.Context, id string, roles map[entities.Role]bool) error {
 	what := "setting the roles of " + id
 	request := &apipb.UpdateNodeRolesRequest{Node: &apipb.UpdateNodeRolesRequest_Id{Id: id}}
