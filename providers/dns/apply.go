@@ -3,9 +3,12 @@ package dns
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
+
+	"github.com/metrostate-io/metrostate/entities"
 )
 
 // confirmTimeout allows for a server that passes updates on to its primary.
@@ -35,7 +38,7 @@ func confirm(ctx context.Context, backend Backend, pending []Change) error {
 	pause := backoff.NewExponentialBackOff()
 	pause.InitialInterval, pause.MaxInterval = 20*time.Millisecond, 2*time.Second
 	_, err := backoff.Retry(ctx, func() (struct{}, error) {
-		contents, err := backend.Read(ctx, names(pending))
+		contents, err := backend.Read(ctx, names(pending), editedTypes(pending)...)
 		if err != nil {
 			return struct{}{}, backoff.Permanent(err)
 		}
@@ -82,6 +85,17 @@ func unserved(change Change, stored Contents) error {
 		}
 	}
 	return nil
+}
+
+func editedTypes(changes []Change) (types []entities.RecordType) {
+	for _, c := range changes {
+		for _, e := range c.Edits() {
+			if e.Name == c.Name && !slices.Contains(types, e.Type) {
+				types = append(types, e.Type)
+			}
+		}
+	}
+	return types
 }
 
 func names(changes []Change) []string {

@@ -71,8 +71,8 @@ type Limits struct {
 type Backend interface {
 	Limits() Limits
 	// Read returns the contents of each name, in order, from the authoritative source. It follows no wildcard
-	// or CNAME, and fails unless it has read everything.
-	Read(ctx context.Context, names []string) ([]Contents, error)
+	// or CNAME, and fails unless it has read everything. Given types, it may leave out records of others.
+	Read(ctx context.Context, names []string, types ...entities.RecordType) ([]Contents, error)
 	// Write carries out changes in order, stops at the first that fails, and returns how many are done.
 	// As far as the service allows, each is atomic, and fails if the name's mark is no longer as it was read.
 	Write(ctx context.Context, changes []Change) (done int, err error)

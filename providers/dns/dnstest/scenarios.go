@@ -126,6 +126,12 @@ func scenarios() []scenario {
 			{publish: one("*.apps", alias), says: "publish", holds: holds{"x.apps": served(alias)}},
 			{as: stranger, publish: append(one("apps", a1), one("x.apps", a2)...), says: "publish x.apps", holds: holds{"apps": served(a1), "x.apps": served(a2), "y.apps": served(alias)}},
 		}},
+		{"a wildcard alias whose target it covers", []step{
+			{publish: one("*.loop", "CNAME lb.loop.sandbox.test"), says: "publish"},
+			{publish: one("lb.loop", a1), says: "publish", holds: holds{"lb.loop": served(a1)}},
+			{release: []string{"lb.loop"}, says: "remove"},
+			{release: []string{"*.loop"}, says: "remove", holds: holds{"lb.loop": nil}},
+		}},
 		{"the zone's own name", []step{
 			{publish: one("@", a1, "MX 0 ."), says: "publish sandbox.test", holds: holds{"@": served(a1, "MX 0 .")}},
 			{release: []string{"@"}, says: "remove", holds: holds{"@": nil}},

@@ -8,6 +8,7 @@ import (
 
 	wire "github.com/miekg/dns"
 
+	"github.com/metrostate-io/metrostate/entities"
 	"github.com/metrostate-io/metrostate/providers/dns"
 )
 
@@ -19,7 +20,11 @@ type lookup struct {
 }
 
 // Read asks for each type by itself, since servers answer ANY only in part. Each round covers all the names.
-func (b *backend) Read(ctx context.Context, names []string) ([]dns.Contents, error) {
+func (b *backend) Read(ctx context.Context, names []string, types ...entities.RecordType) ([]dns.Contents, error) {
+	if len(types) == 0 {
+		// Any query reveals an alias. TXT goes first, so that the server does not add its target's addresses.
+		types = []entities.RecordType{entities.RecordTXT, entities.RecordA, entities.RecordAAAA, entities.RecordMX}
+	}
 	s, err := b.connect(ctx)
 	if err != nil {
 		return nil, err
@@ -29,7 +34,7 @@ func (b *backend) Read(ctx context.Context, names []string) ([]dns.Contents, err
 	contents := make([]dns.Contents, len(names))
 	var first, second []lookup
 	for i, name := range names {
-		first = append(first, lookup{name, wire.TypeTXT, &contents[i].Records}, lookup{dns.MarkName(name), wire.TypeTXT, &contents[i].Marks})
+		first = append(first, lookup{name, wireType(types[0]), &contents[i].Records}, lookup{dns.MarkName(name), wire.TypeTXT, &contents[i].Marks})
 	}
 	settled, err := s.lookUp(first)
 	if err != nil {
@@ -37,8 +42,8 @@ func (b *backend) Read(ctx context.Context, names []string) ([]dns.Contents, err
 	}
 	for i, name := range names {
 		if !settled[2*i] {
-			for _, rrtype := range []uint16{wire.TypeA, wire.TypeAAAA, wire.TypeMX} {
-				second = append(second, lookup{name, rrtype, &contents[i].Records})
+			for _, t := range types[1:] {
+				second = append(second, lookup{name, wireType(t), &contents[i].Records})
 			}
 		}
 	}
@@ -48,17 +53,15 @@ func (b *backend) Read(ctx context.Context, names []string) ([]dns.Contents, err
 
 	// A mark makes its name exist, which rules out a wildcard. Any other answer may have come from one.
 	var doubtful []lookup
-	for _, l := range first {
-		if len(*l.into) > 0 {
+	for i, l := range first {
+		if len(*l.into) > 0 && !slices.ContainsFunc(contents[i/2].Marks, dns.IsMark) {
 			doubtful = append(doubtful, l)
 		}
 	}
-	marked := map[string]bool{}
-	for i, name := range names {
-		marked[name] = slices.ContainsFunc(contents[i].Marks, dns.IsMark)
-		marked[dns.MarkName(name)] = marked[name]
+	if err := s.dropSynthesized(doubtful); err != nil {
+		return nil, err
 	}
-	return contents, s.dropSynthesized(slices.DeleteFunc(doubtful, func(l lookup) bool { return marked[l.name] }))
+	return contents, nil
 }
 
 // lookUp reports, for each lookup, whether its answer settles every other type too: the name is absent, or an alias.

@@ -69,8 +69,8 @@ func resolveSecret(secret entities.Secret) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("keySecret: %w", err)
 	}
-	// Key generators wrap long secrets, and files end in a newline or start with a BOM.
-	text = strings.Join(strings.Fields(strings.TrimPrefix(text, "\ufeff")), "")
+	// Key generators break long secrets with spaces.
+	text = strings.Join(strings.Fields(text), "")
 	if key, err := base64.StdEncoding.DecodeString(text); err != nil || len(key) == 0 {
 		return "", errors.New("keySecret must be the TSIG key's secret alone, in base64, without quotes or the rest of a key file")
 	}

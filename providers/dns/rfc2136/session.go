@@ -1,9 +1,12 @@
 package rfc2136
 
 import (
+	"bufio"
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"slices"
 	"time"
@@ -23,9 +26,18 @@ const (
 // session is one TCP connection to the server. It is of no use after an error.
 type session struct {
 	*backend
-	ctx   context.Context
-	conn  *wire.Conn
-	close func()
+	ctx     context.Context
+	conn    net.Conn
+	answers *bufio.Reader
+	close   func()
+}
+
+// promptReader acknowledges what it has read before it waits for more.
+type promptReader struct{ conn *net.TCPConn }
+
+func (r promptReader) Read(p []byte) (int, error) {
+	acknowledge(r.conn)
+	return r.conn.Read(p)
 }
 
 func (b *backend) connect(ctx context.Context) (*session, error) {
@@ -35,7 +47,7 @@ func (b *backend) connect(ctx context.Context) (*session, error) {
 		return nil, s.unreachable(err)
 	}
 	stop := context.AfterFunc(ctx, func() { _ = conn.Close() })
-	s.conn = &wire.Conn{Conn: conn}
+	s.conn, s.answers = conn, bufio.NewReaderSize(promptReader{conn.(*net.TCPConn)}, wire.MaxMsgSize)
 	s.close = func() {
 		stop()
 		_ = conn.Close()
@@ -79,15 +91,14 @@ func (s *session) exchangeWindow(timeout time.Duration, requests []*wire.Msg) ([
 			return nil, fmt.Errorf("the update takes %d bytes, and a DNS message has room for %d", len(packed), wire.MaxMsgSize)
 		}
 		macs[i] = mac
-		stream = append(append(stream, byte(len(packed)>>8), byte(len(packed))), packed...)
+		stream = append(binary.BigEndian.AppendUint16(stream, uint16(len(packed))), packed...)
 	}
 	// A server stops reading while its answers wait, so we must read as we write. A failed write fails the reads.
-	go func() { _, _ = s.conn.Conn.Write(stream) }()
+	go func() { _, _ = s.conn.Write(stream) }()
 
 	answers := make([]*wire.Msg, len(requests))
 	for range requests {
-		_ = s.conn.SetReadDeadline(time.Now().Add(timeout))
-		packed, err := s.conn.ReadMsgHeader(nil)
+		packed, err := s.receive(timeout)
 		if err != nil {
 			return nil, s.unreachable(err)
 		}
@@ -105,6 +116,17 @@ func (s *session) exchangeWindow(timeout time.Duration, requests []*wire.Msg) ([
 		answers[i] = answer
 	}
 	return answers, nil
+}
+
+func (s *session) receive(timeout time.Duration) ([]byte, error) {
+	_ = s.conn.SetReadDeadline(time.Now().Add(timeout)) // It fails only if the reads will.
+	var size uint16
+	if err := binary.Read(s.answers, binary.BigEndian, &size); err != nil {
+		return nil, err
+	}
+	packed := make([]byte, size)
+	_, err := io.ReadFull(s.answers, packed)
+	return packed, err
 }
 
 // verify fails unless the server accepted our signature and the answer bears its own.
