@@ -23,7 +23,7 @@ import (
 type Config struct {
 	config   *api.Config
 	endpoint entities.L4Endpoint
-	text     entities.Secret
+	text     string
 }
 
 // An Option changes how a kubeconfig is loaded.
@@ -53,10 +53,10 @@ func Load(kubeconfig string, options ...Option) (*Config, error) {
 func (c *Config) APIEndpoint() entities.L4Endpoint { return c.endpoint }
 
 // JSON is a kubeconfig of this context alone, which needs no file except an exec plugin's program. It is secret.
-func (c *Config) JSON() string { return string(c.text) }
+func (c *Config) JSON() string { return c.text }
 
 // String names the server only, so that formatting a Config leaks nothing.
-func (c *Config) String() string { return "kubeconfig for " + c.endpoint.String() }
+func (c Config) String() string { return "kubeconfig for " + c.endpoint.String() }
 
 func (l loader) load(text string) (*Config, error) {
 	config, err := parse(text)
@@ -80,7 +80,7 @@ func (l loader) load(text string) (*Config, error) {
 		return nil, errors.New("it has an extension that cannot be written as JSON")
 	}
 	encoded, err := json.Marshal(external)
-	return &Config{config, endpoint, entities.Secret(encoded)}, err
+	return &Config{config, endpoint, string(encoded)}, err
 }
 
 var yamlLine = regexp.MustCompile(`^yaml: (line \d+):`)

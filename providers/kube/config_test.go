@@ -26,9 +26,8 @@ func TestRecordedAPIEndpoints(t *testing.T) {
 	must(t, err)
 	var vectors struct {
 		Cases []struct {
-			Function, Note string
-			Input          struct{ Kubeconfig json.RawMessage }
-			Expected       json.RawMessage
+			Function, Note  string
+			Input, Expected json.RawMessage
 		}
 	}
 	must(t, json.Unmarshal(data, &vectors))
@@ -40,7 +39,9 @@ func TestRecordedAPIEndpoints(t *testing.T) {
 		ran++
 		var want []entities.L4Endpoint
 		must(t, json.Unmarshal(c.Expected, &want))
-		config, err := Load(string(c.Input.Kubeconfig))
+		var input struct{ Kubeconfig json.RawMessage }
+		must(t, json.Unmarshal(c.Input, &input))
+		config, err := Load(string(input.Kubeconfig))
 		must(t, err)
 		if got := []entities.L4Endpoint{config.APIEndpoint()}; !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: got %v, want %v", c.Note, got, want)
