@@ -1,0 +1,143 @@
+package graph
+
+import (
+	"encoding/json"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/pulumi/pulumi/sdk/v3/go/property"
+
+	"github.com/metrostate-io/metrostate/contract"
+)
+
+var (
+	decimal  = regexp.MustCompile(`^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$`)
+	booleans = map[string]bool{"true": true, "yes": true, "on": true, "false": false, "no": false, "off": false}
+)
+
+// convert gives a type to a value that holds no more references. What will not convert stays as it is.
+func convert(v property.Value, t *contract.Type) property.Value {
+	secret := v.Secret()
+	text, isScalar := scalarText(v)
+	switch {
+	case t == nil || v.IsNull() || v.IsComputed():
+	case isScalar:
+		v = parseText(text, t)
+	case v.IsArray() && t.Kind == contract.KindList:
+		items := v.AsArray().AsSlice()
+		for i, item := range items {
+			items[i] = convert(item, t.Elem)
+		}
+		v = property.New(items)
+	case v.IsMap() && t.Kind == contract.KindList:
+		v = property.New([]property.Value{convert(v, t.Elem)})
+	case v.IsMap():
+		fields := v.AsMap().AsMap()
+		for key, field := range fields {
+			fields[key] = convert(field, fieldType(t, key))
+		}
+		v = property.New(fields)
+	}
+	return v.WithSecret(secret)
+}
+
+func parseText(text string, t *contract.Type) property.Value {
+	trimmed := strings.TrimSpace(text)
+	switch t.Kind {
+	case contract.KindString:
+	case contract.KindBoolean:
+		if value, ok := booleans[strings.ToLower(trimmed)]; ok {
+			return property.New(value)
+		}
+	case contract.KindInteger, contract.KindNumber:
+		if value, err := strconv.ParseFloat(trimmed, 64); err == nil && decimal.MatchString(trimmed) {
+			return property.New(value)
+		}
+	default:
+		var parsed jsonValue
+		if strings.IndexAny(trimmed, "[{") == 0 && json.Unmarshal([]byte(trimmed), &parsed) == nil {
+			return convert(parsed.Value, t)
+		}
+		switch {
+		case t.Kind == contract.KindList:
+			var items []property.Value
+			for item := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' || r == '\n' }) {
+				if item = strings.TrimSpace(item); item != "" {
+					items = append(items, parseText(item, t.Elem))
+				}
+			}
+			return property.New(items)
+		case t.Kind == contract.KindMap && trimmed == "":
+			return property.New(property.Map{})
+		}
+	}
+	return property.New(text)
+}
+
+func scalarText(v property.Value) (string, bool) {
+	switch {
+	case v.IsString():
+		return v.AsString(), true
+	case v.IsNumber():
+		return strconv.FormatFloat(v.AsNumber(), 'f', -1, 64), true
+	case v.IsBool():
+		return strconv.FormatBool(v.AsBool()), true
+	}
+	return "", false
+}
+
+// A jsonValue is JSON whose numbers and booleans are kept as typed, until their type is known.
+type jsonValue struct{ property.Value }
+
+func (j *jsonValue) UnmarshalJSON(text []byte) error {
+	decoder := json.NewDecoder(strings.NewReader(string(text)))
+	decoder.UseNumber()
+	var tree any
+	err := decoder.Decode(&tree)
+	j.Value = fromJSON(tree)
+	return err
+}
+
+func fromJSON(tree any) property.Value {
+	switch tree := tree.(type) {
+	case string:
+		return property.New(tree)
+	case json.Number:
+		return property.New(tree.String())
+	case bool:
+		return property.New(tree)
+	case []any:
+		items := make([]property.Value, len(tree))
+		for i, item := range tree {
+			items[i] = fromJSON(item)
+		}
+		return property.New(items)
+	case map[string]any:
+		fields := make(map[string]property.Value, len(tree))
+		for key, field := range tree {
+			fields[key] = fromJSON(field)
+		}
+		return property.New(fields)
+	}
+	return property.Value{}
+}
+
+// sizeOf counts the items that a text would make as a list.
+func sizeOf(v property.Value) (z size) {
+	switch {
+	case v.IsString():
+		return size{len(v.AsString()), strings.Count(v.AsString(), ",") + strings.Count(v.AsString(), "\n")}
+	case v.IsArray():
+		for _, item := range v.AsArray().All {
+			z.add(sizeOf(item))
+			z.entries++
+		}
+	case v.IsMap():
+		for key, field := range v.AsMap().All {
+			z.add(sizeOf(field))
+			z.add(size{len(key), 1})
+		}
+	}
+	return z
+}

@@ -1,0 +1,38 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/metrostate-io/metrostate/graph"
+	"github.com/metrostate-io/metrostate/units"
+)
+
+func validateCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "validate [FILE or DIR]",
+		Short: "Check a graph file, offline",
+		Long: "Check a graph file, by default " + graph.FileName + " in the current directory, and list every problem.\n" +
+			"References are not resolved: Pulumi checks their values before it deploys anything.",
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			path := "."
+			if len(args) > 0 {
+				path = args[0]
+			}
+			if info, err := os.Stat(path); err == nil && info.IsDir() {
+				path = filepath.Join(path, graph.FileName)
+			}
+			_, err := graph.Load(path, graph.Options{Units: units.Library.Units})
+			if err != nil {
+				// Each problem starts a line, where editors look for a position.
+				return fmt.Errorf("the graph is not valid\n%w", err)
+			}
+			_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s is valid\n", path)
+			return err
+		},
+	}
+}

@@ -1,0 +1,92 @@
+// Package language is the Pulumi language plugin that runs graph files.
+package language
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/pulumi/pulumi/sdk/v3/go/common/util/rpcutil"
+	pulumirpc "github.com/pulumi/pulumi/sdk/v3/proto/go"
+	"google.golang.org/grpc"
+	"google.golang.org/protobuf/types/known/emptypb"
+
+	"github.com/metrostate-io/metrostate/contract"
+)
+
+// Serve runs the plugin for the units of a library, until the Pulumi engine ends it or is gone.
+func Serve(library *contract.Library) error {
+	serving, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	h := &host{library: library, serving: serving, stop: stop}
+	h.running, h.interrupt = context.WithCancel(serving)
+
+	stopped := make(chan bool)
+	context.AfterFunc(serving, func() { close(stopped) })
+	handle, err := rpcutil.ServeWithOptions(rpcutil.ServeOptions{
+		Cancel: stopped,
+		Init: func(server *grpc.Server) error {
+			pulumirpc.RegisterLanguageRuntimeServer(server, h)
+			return nil
+		},
+	})
+	if err != nil {
+		return err
+	}
+	fmt.Println(handle.Port)
+	return <-handle.Done
+}
+
+type host struct {
+	pulumirpc.UnimplementedLanguageRuntimeServer
+	library *contract.Library
+	// engine is the address from the handshake, which comes before any other call.
+	engine string
+
+	// serving ends with the process, and running when the user interrupts the run.
+	serving, running context.Context
+	stop, interrupt  context.CancelFunc
+}
+
+func (h *host) Handshake(_ context.Context, req *pulumirpc.LanguageHandshakeRequest) (*pulumirpc.LanguageHandshakeResponse, error) {
+	h.engine = req.GetEngineAddress()
+	// An engine that is killed cannot end its plugins.
+	return &pulumirpc.LanguageHandshakeResponse{}, rpcutil.Healthcheck(h.serving, h.engine, 5*time.Second, h.stop)
+}
+
+func (h *host) Cancel(context.Context, *emptypb.Empty) (*emptypb.Empty, error) {
+	h.interrupt()
+	return &emptypb.Empty{}, nil
+}
+
+func (h *host) GetPluginInfo(context.Context, *emptypb.Empty) (*pulumirpc.PluginInfo, error) {
+	return &pulumirpc.PluginInfo{Version: h.library.Version}, nil
+}
+
+func (h *host) About(context.Context, *pulumirpc.AboutRequest) (*pulumirpc.AboutResponse, error) {
+	executable, err := os.Executable()
+	return &pulumirpc.AboutResponse{Executable: executable, Version: h.library.Version}, err
+}
+
+// GetRequiredPackages asks for no version of our own plugin, so that an upgrade changes no provider in the state.
+func (h *host) GetRequiredPackages(context.Context, *pulumirpc.GetRequiredPackagesRequest) (*pulumirpc.GetRequiredPackagesResponse, error) {
+	packages := []*pulumirpc.PackageDependency{{Kind: "resource", Name: h.library.Name}}
+	return &pulumirpc.GetRequiredPackagesResponse{Packages: packages}, nil
+}
+
+// A graph has no dependencies but plugins, which Pulumi installs, and the runtime has no options.
+
+func (h *host) GetProgramDependencies(context.Context, *pulumirpc.GetProgramDependenciesRequest) (*pulumirpc.GetProgramDependenciesResponse, error) {
+	return &pulumirpc.GetProgramDependenciesResponse{}, nil
+}
+
+func (h *host) InstallDependencies(*pulumirpc.InstallDependenciesRequest, pulumirpc.LanguageRuntime_InstallDependenciesServer) error {
+	return nil
+}
+
+func (h *host) RuntimeOptionsPrompts(context.Context, *pulumirpc.RuntimeOptionsRequest) (*pulumirpc.RuntimeOptionsResponse, error) {
+	return &pulumirpc.RuntimeOptionsResponse{}, nil
+}
