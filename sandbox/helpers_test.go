@@ -7,14 +7,19 @@ import (
 	"errors"
 	"io"
 	"net"
+	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
+	"github.com/google/go-cmp/cmp"
 	"golang.org/x/net/proxy"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/testing/protocmp"
+	"google.golang.org/protobuf/types/known/fieldmaskpb"
 
 	"github.com/metrostate-io/metrostate/providers/metropolis/allocs"
 	"github.com/metrostate-io/metrostate/providers/metropolis/proto/apipb"
@@ -34,6 +39,82 @@ func start(t *testing.T, options sandbox.Options) *sandbox.Sandbox {
 	check(t, err)
 	t.Cleanup(func() { check(t, s.Close()) })
 	return s
+}
+
+// simulate runs a test on a virtual clock, against an in-process sandbox as slow as a real cluster.
+func simulate(t *testing.T, options sandbox.Options, test func(*testing.T, *sandbox.Sandbox)) {
+	options.InProcess = true
+	if options.Timing == (sandbox.Timing{}) {
+		options.Timing = sandbox.RealTiming()
+	}
+	synctest.Test(t, func(t *testing.T) { test(t, start(t, options)) })
+}
+
+// pass lets virtual time go by.
+func pass(d time.Duration) {
+	time.Sleep(d)
+	synctest.Wait()
+}
+
+func want[T any](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got, protocmp.Transform()); diff != "" {
+		t.Fatalf("%s (-want +got):\n%s", what, diff)
+	}
+}
+
+func wantError(t *testing.T, err error, text string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), text) {
+		t.Fatalf("got %v, want an error about %q", err, text)
+	}
+}
+
+func followers(s *sandbox.Sandbox) (ids []string) {
+	for _, n := range s.Nodes() {
+		if n.Voter && n.ID != s.Leader() {
+			ids = append(ids, n.ID)
+		}
+	}
+	return ids
+}
+
+// anyTest is a *testing.T or a *rapid.T.
+type anyTest interface{ Context() context.Context }
+
+func manage(s *sandbox.Sandbox) apipb.ManagementClient {
+	return apipb.NewManagementClient(s.LeaderConn())
+}
+
+func approve(t anyTest, s *sandbox.Sandbox, id string) error {
+	return errorOf(manage(s).ApproveNode(t.Context(), &apipb.ApproveNodeRequest{Pubkey: node(s, id).PublicKey}))
+}
+
+func setConsensus(t anyTest, s *sandbox.Sandbox, id string, member bool) error {
+	return errorOf(manage(s).UpdateNodeRoles(t.Context(),
+		&apipb.UpdateNodeRolesRequest{Node: &apipb.UpdateNodeRolesRequest_Id{Id: id}, ConsensusMember: &member}))
+}
+
+func setController(t anyTest, s *sandbox.Sandbox, id string, controller bool) error {
+	return errorOf(manage(s).UpdateNodeRoles(t.Context(),
+		&apipb.UpdateNodeRolesRequest{Node: &apipb.UpdateNodeRolesRequest_Id{Id: id}, KubernetesController: &controller}))
+}
+
+func deleteNode(t *testing.T, s *sandbox.Sandbox, id string) error {
+	return errorOf(manage(s).DeleteNode(t.Context(), &apipb.DeleteNodeRequest{
+		Node:                          &apipb.DeleteNodeRequest_Id{Id: id},
+		SafetyBypassHasRoles:          &apipb.DeleteNodeRequest_SafetyBypassHasRoles{},
+		SafetyBypassNotDecommissioned: &apipb.DeleteNodeRequest_SafetyBypassNotDecommissioned{},
+	}))
+}
+
+func synchronize(rule string) *apipb.ConfigureClusterRequest {
+	return &apipb.ConfigureClusterRequest{
+		UpdateMask: &fieldmaskpb.FieldMask{Paths: []string{"kubernetes.node_labels_to_synchronize"}},
+		NewConfig: &commonpb.ClusterConfiguration{Kubernetes: &commonpb.ClusterConfiguration_Kubernetes{
+			NodeLabelsToSynchronize: []*commonpb.ClusterConfiguration_Kubernetes_NodeLabelsToSynchronize{{Regexp: rule}},
+		}},
+	}
 }
 
 func check(t *testing.T, err error) {

@@ -104,7 +104,10 @@ func (c *localConn) NewStream(ctx context.Context, _ *grpc.StreamDesc, method st
 		serving, cancel := context.WithCancel(peer.NewContext(ctx, &peer.Peer{LocalAddr: l}))
 		defer cancel()
 		defer context.AfterFunc(s.ctx, cancel)()
-		client.outcome = serve(localStream{serving, requests, responses})
+		s.track(serving, l, cancel)
+		if client.outcome = serve(localStream{serving, requests, responses}); serving.Err() != nil {
+			client.outcome = errLinkLost
+		}
 	}()
 	return client, nil
 }
@@ -126,12 +129,14 @@ func (l localStream) SendMsg(message any) error {
 	if err != nil {
 		return status.Error(codes.Internal, err.Error())
 	}
-	select {
-	case l.out <- data:
-		return nil
-	case <-l.ctx.Done():
-		return status.FromContextError(l.ctx.Err()).Err()
+	if l.ctx.Err() == nil {
+		select {
+		case l.out <- data:
+			return nil
+		case <-l.ctx.Done():
+		}
 	}
+	return status.FromContextError(l.ctx.Err()).Err()
 }
 
 func (l localStream) RecvMsg(message any) error {

@@ -137,13 +137,13 @@ func (k *kubelets) syncNodes(ctx context.Context) error {
 	return nil
 }
 
-// syncNode creates a Node only for a running worker. As in Metropolis, nothing deletes one.
+// syncNode creates a Node only when a worker comes up. As in Metropolis, nothing deletes one.
 func (k *kubelets) syncNode(ctx context.Context, node kubeNode) error {
 	const asKubelet = "?fieldManager=kubelet&force=true"
 	path, metadata := "/api/v1/nodes/"+node.name, object{"name": node.name, "labels": node.labels}
 	var present struct{ Metadata objectMeta }
 	var err error
-	if !node.ready {
+	if !node.ready || k.known[node.name].ready {
 		// With a UID, the patch cannot bring back a Node that is deleted meanwhile.
 		err = k.call(ctx, http.MethodGet, path, nil, &present)
 		metadata["uid"] = present.Metadata.UID

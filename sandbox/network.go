@@ -114,23 +114,30 @@ func (s *Sandbox) dial(ctx context.Context, m *machine, port allocs.Port) (l *li
 	return l, err
 }
 
-// carry passes bytes between a client and a node's server until either ends, or the link is cut.
-func (s *Sandbox) carry(ctx context.Context, l *link, client net.Conn, server *doorway) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	m := l.machine
+// track has cut called if the link goes stale before ctx ends.
+func (s *Sandbox) track(ctx context.Context, l *link, cut func()) {
 	s.mu.Lock()
-	l.cut, s.links[m] = cancel, append(s.links[m], l)
-	s.dropStaleLinks(m)
-	s.mu.Unlock()
-	defer func() {
+	defer s.mu.Unlock()
+	m := l.machine
+	l.cut, s.links[m] = cut, append(s.links[m], l)
+	if s.isStale(l) && !s.dropsPackets(m) {
+		cut()
+	}
+	context.AfterFunc(ctx, func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		if s.links[m] = slices.DeleteFunc(s.links[m], func(other *link) bool { return other == l }); len(s.links[m]) == 0 {
 			delete(s.links, m)
 		}
-	}()
+	})
+}
 
+// carry passes bytes between a client and a node's server until either ends, or the link is cut.
+func (s *Sandbox) carry(ctx context.Context, l *link, client net.Conn, server *doorway) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	m := l.machine
+	s.track(ctx, l, cancel)
 	near, far := net.Pipe()
 	defer func() { _ = near.Close() }()
 	if server.admit(ctx, linkConn{far, l}) != nil {

@@ -11,8 +11,11 @@ import (
 	"github.com/metrostate-io/metrostate/providers/metropolis/proto/commonpb"
 )
 
-// MaxMachines is the most machines that one sandbox holds.
-const MaxMachines = 50_000
+// The most that one sandbox holds.
+const (
+	MaxMachines    = 50_000
+	MaxControllers = 250
+)
 
 // DefaultVersion is the OS version of a machine that was given none.
 const DefaultVersion = "0.1.0-g8b9bf216"
@@ -119,7 +122,9 @@ func (o Options) layout() ([]Machine, error) {
 	switch {
 	case min(o.Controllers, o.Workers, o.Pending) < 0:
 		return nil, errors.New("the numbers of controllers, workers and pending machines cannot be negative")
-	case max(o.Controllers, o.Workers, o.Pending) > MaxMachines:
+	case o.Controllers > MaxControllers:
+		return nil, fmt.Errorf("a sandbox starts with at most %d controllers", MaxControllers)
+	case max(o.Workers, o.Pending) > MaxMachines:
 		return nil, errTooManyMachines
 	case o.InProcess && (o.Dir != "" || o.Kubernetes):
 		return nil, errors.New("an in-process sandbox has neither a folder nor Kubernetes")

@@ -37,7 +37,7 @@ type Sandbox struct {
 	dns     *dnsserver.Server
 	resumed bool
 
-	// mu guards all below. Unexported methods expect it to be held, unless they take a context.
+	// mu guards all below. Methods on the model expect it to be held; those that serve, wait or do I/O take it.
 	mu        sync.Mutex
 	changed   chan struct{}
 	revision  uint64

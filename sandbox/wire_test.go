@@ -25,12 +25,10 @@ import (
 	"google.golang.org/protobuf/reflect/protoregistry"
 	"google.golang.org/protobuf/testing/protocmp"
 	"google.golang.org/protobuf/types/known/durationpb"
-	"google.golang.org/protobuf/types/known/fieldmaskpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/metrostate-io/metrostate/providers/metropolis/allocs"
 	"github.com/metrostate-io/metrostate/providers/metropolis/proto/apipb"
-	"github.com/metrostate-io/metrostate/providers/metropolis/proto/commonpb"
 	"github.com/metrostate-io/metrostate/providers/metropolis/proto/curatorpb"
 	"github.com/metrostate-io/metrostate/sandbox"
 )
@@ -108,18 +106,13 @@ func (r replay) decode(t *testing.T, message protoreflect.MessageDescriptor, tex
 
 // arrange brings about a case's `before`, and what only its `setup` tells.
 func (r replay) arrange(t *testing.T, c wireCase, subject string) {
-	management := apipb.NewManagementClient(r.LeaderConn())
 	var before summary
 	if string(c.Before) == `"absent"` {
-		must(management.DeleteNode(t.Context(), &apipb.DeleteNodeRequest{
-			Node:                          &apipb.DeleteNodeRequest_Id{Id: subject},
-			SafetyBypassHasRoles:          &apipb.DeleteNodeRequest_SafetyBypassHasRoles{},
-			SafetyBypassNotDecommissioned: &apipb.DeleteNodeRequest_SafetyBypassNotDecommissioned{},
-		}))
+		check(t, deleteNode(t, r.Sandbox, subject))
 	} else if c.Before != nil {
 		check(t, json.Unmarshal(c.Before, &before))
 		if before.State == stateStandby.String() {
-			must(management.ApproveNode(t.Context(), &apipb.ApproveNodeRequest{Pubkey: node(r.Sandbox, subject).PublicKey}))
+			check(t, approve(t, r.Sandbox, subject))
 		}
 		has := func(role string) bool { return slices.Contains(before.Roles, role) }
 		check(t, r.SetRoles(subject, sandbox.Roles{
@@ -137,25 +130,11 @@ func (r replay) arrange(t *testing.T, c wireCase, subject string) {
 		check(t, r.Silence(r.ids["silent"]))
 		check(t, setConsensus(t, r.Sandbox, r.ids["silent"], true))
 	case "configure-stale-base":
-		must(management.ConfigureCluster(t.Context(), synchronize("^zone$")))
+		must(manage(r.Sandbox).ConfigureCluster(t.Context(), synchronize("^zone$")))
 	case "roles-drop-consensus-would-lose-quorum":
 		check(t, r.PowerOff(r.ids["follower-2"]))
 		r.Advance(3 * time.Second)
 	}
-}
-
-func synchronize(rule string) *apipb.ConfigureClusterRequest {
-	return &apipb.ConfigureClusterRequest{
-		UpdateMask: &fieldmaskpb.FieldMask{Paths: []string{"kubernetes.node_labels_to_synchronize"}},
-		NewConfig: &commonpb.ClusterConfiguration{Kubernetes: &commonpb.ClusterConfiguration_Kubernetes{
-			NodeLabelsToSynchronize: []*commonpb.ClusterConfiguration_Kubernetes_NodeLabelsToSynchronize{{Regexp: rule}},
-		}},
-	}
-}
-
-func setConsensus(t *testing.T, s *sandbox.Sandbox, id string, member bool) error {
-	return errorOf(apipb.NewManagementClient(s.LeaderConn()).UpdateNodeRoles(t.Context(),
-		&apipb.UpdateNodeRolesRequest{Node: &apipb.UpdateNodeRolesRequest_Id{Id: id}, ConsensusMember: &member}))
 }
 
 // wantSummary compares a node, as GetNodes shows it, with a `before` or an `after`.
