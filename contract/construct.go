@@ -47,14 +47,16 @@ func (u *TypedUnit[Args, Outputs]) construct(
 	args := new(Args)
 	fillArgs(reflect.ValueOf(args).Elem(), spec, checked, inputs)
 	scope := &Scope{ctx, name, component, blame, func(key string) bool { return settings[key] != nil || inputs[key] != nil }}
-	if err := u.definition.Build(scope, args, outputs); err != nil {
+	// Build fills a struct of its own, which the goroutines that it starts may go on reading.
+	draft := new(Outputs)
+	if err := u.definition.Build(scope, args, draft); err != nil {
 		return nil, blame(err)
 	}
 
 	registered := map[string]future{}
 	for _, p := range spec.Outputs {
 		wire := wireAt(reflect.ValueOf(outputs).Elem(), p)
-		built := *wire
+		built := *wireAt(reflect.ValueOf(draft).Elem(), p)
 		if built == nil {
 			return nil, blame(fmt.Errorf("the unit did not set its output %q", p.Name))
 		}

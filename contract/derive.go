@@ -74,6 +74,12 @@ func Peek[T any](r *Reader, input pulumix.Input[T]) (value T, known bool) {
 	return value, result.Known
 }
 
+// Env returns a secret that is read from an environment variable at each use, as ${env:NAME} is in a graph.
+func Env(name string) pulumix.Input[string] { return pulumi.String("${env:" + name + "}") }
+
+// File returns a secret that is read from a file at each use, as ${file:PATH} is in a graph.
+func File(path string) pulumix.Input[string] { return pulumi.String("${file:" + path + "}") }
+
 // GetSecret is [Get] for one of a unit's secrets. It leaves the rest of the result readable, so the value must go
 // only into a field of its own type, which is secret wherever it travels.
 func GetSecret(r *Reader, input pulumix.Input[string]) entities.Secret {

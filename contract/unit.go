@@ -150,3 +150,8 @@ func (s *Scope) Warn(format string, args ...any) {
 	// A message that cannot be delivered means that the engine is gone, which the next call reports.
 	_ = s.ctx.Log.Warn(fmt.Sprintf(format, args...), &pulumi.LogArgs{Resource: s.component})
 }
+
+// Note shows a line of information under the instance, in every preview and update.
+func (s *Scope) Note(format string, args ...any) {
+	_ = s.ctx.Log.Info(NoteMark+fmt.Sprintf(format, args...), &pulumi.LogArgs{Resource: s.component})
+}

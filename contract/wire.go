@@ -58,12 +58,26 @@ func Field[T, F any](w Wire[T], selector func(*T) *F) Wire[F] {
 	return Wire[F]{compute(func(r *Reader) (tree, error) { return at(r.await(w.future), path...), nil })}
 }
 
-// With returns a wire with one field taken from another wire. The other fields stay known and secret as they were.
-func With[T, F any](w Wire[T], selector func(*T) *F, field Wire[F]) Wire[T] {
-	path := pathOf(selector)
+// With returns a wire with some fields taken from other wires. Each field stays known and secret as it was.
+func With[T any](w Wire[T], fields ...Assignment[T]) Wire[T] {
 	return Wire[T]{compute(func(r *Reader) (tree, error) {
-		return TypeOf[T]().markSecrets(replaced(r.await(w.future), path, r.await(field.future)), path), nil
+		value := r.await(w.future)
+		for _, field := range fields {
+			value = TypeOf[T]().markSecrets(replaced(value, field.path, r.await(field.value)), field.path)
+		}
+		return value, nil
 	})}
+}
+
+// An Assignment gives one field of a T its value, for [With].
+type Assignment[T any] struct {
+	path  []string
+	value future
+}
+
+// Set assigns a wire or an arg to the field that a selector names, as in [Field].
+func Set[T, F any](selector func(*T) *F, value pulumix.Input[F]) Assignment[T] {
+	return Assignment[T]{pathOf(selector), From(value).future}
 }
 
 // Each returns one field of every item of a list.

@@ -1,0 +1,15 @@
+// Command pulumi-resource-metrostate is the Pulumi plugin behind metrostate's units. The Pulumi engine starts it.
+package main
+
+import (
+	"log"
+
+	"github.com/metrostate-io/metrostate/contract"
+	"github.com/metrostate-io/metrostate/units"
+)
+
+func main() {
+	if err := contract.Serve(units.Library); err != nil {
+		log.Fatal(err)
+	}
+}

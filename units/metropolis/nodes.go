@@ -1,0 +1,64 @@
+package metropolis
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/pulumi/pulumi/sdk/v3/go/pulumix"
+
+	"github.com/metrostate-io/metrostate/contract"
+	"github.com/metrostate-io/metrostate/entities"
+	"github.com/metrostate-io/metrostate/providers/metropolis/fleet"
+	"github.com/metrostate-io/metrostate/providers/resources"
+)
+
+type nodesWire = contract.Wire[[]entities.Node]
+
+// maxNodes is the most nodes that one unit changes. The max tags of the lists of ids repeat it.
+const maxNodes = 10_000
+
+// findNodes reads the nodes that a selector picks. It is unknown in a preview that cannot tell the cluster's nodes.
+func findNodes(r *contract.Reader, s *contract.Scope, cluster clusterWire, selector fleet.Selector) (resources.NodeList, error) {
+	return resources.ClusterNodes.Invoke(s, resources.NodeQuery{View: resources.ViewOf(contract.Get(r, cluster)), Selector: selector})
+}
+
+// wireOf puts nodes on a wire, where those still joining have an unknown address and version.
+func wireOf(list resources.NodeList) nodesWire {
+	nodes := contract.Known(list.Nodes)
+	if len(list.Joining) == 0 {
+		return nodes
+	}
+	return withoutStatus(nodes, func(i int) bool { return list.Joining[list.Nodes[i].ID] })
+}
+
+func withoutStatus(nodes nodesWire, chosen func(int) bool) nodesWire {
+	nodes = contract.Blank(nodes, func(n *entities.Node) *[]entities.L3Endpoint { return &n.Endpoints }, chosen)
+	return contract.Blank(nodes, func(n *entities.Node) *string { return &n.Version }, chosen)
+}
+
+// wireOfIDs puts nodes on a wire of which only the ids are known.
+func wireOfIDs(refs []entities.NodeRef) nodesWire {
+	list := make([]entities.Node, len(refs))
+	for i, ref := range refs {
+		list[i] = entities.Node{ID: ref.ID, State: entities.NodeUp}
+	}
+	all := func(int) bool { return true }
+	nodes := withoutStatus(contract.Known(list), all)
+	nodes = contract.Blank(nodes, func(n *entities.Node) *string { return &n.Key }, all)
+	nodes = contract.Blank(nodes, func(n *entities.Node) *[]entities.Role { return &n.Roles }, all)
+	return contract.Blank(nodes, func(n *entities.Node) *map[string]string { return &n.Labels }, all)
+}
+
+// getRefs reads an arg that lists node ids and keys. The result is never nil.
+func getRefs(r *contract.Reader, arg pulumix.Input[[]string]) ([]entities.NodeRef, error) {
+	return entities.ParseNodeRefs(contract.Get(r, arg))
+}
+
+func parseTimeout(text string) (time.Duration, error) {
+	timeout, err := time.ParseDuration(strings.TrimSpace(text))
+	if err != nil || timeout <= 0 {
+		return 0, fmt.Errorf("%q must be a length of time with its unit, such as 90s or 10m", text)
+	}
+	return timeout, nil
+}
