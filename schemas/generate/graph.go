@@ -7,7 +7,8 @@ import "encoding/json"
 
 const (
 	reference     = `\$\{\s*[a-z]+\s*:[^}]+\}`
-	compositePath = `/|\.ya?ml\s*$`
+	booleanWord   = `^\s*([Tt]rue|TRUE|[Ff]alse|FALSE|[Yy]es|YES|[Nn]o|NO|[Oo]n|ON|[Oo]ff|OFF)\s*$`
+	compositePath = `[/\\]|\.ya?ml\s*$`
 )
 
 func graphSchema(c *catalogue) *schema {
@@ -16,7 +17,10 @@ func graphSchema(c *catalogue) *schema {
 	unit.add("args", openMap("The unit's settings.", nil), false)
 	unit.add("secrets", openMap("The unit's secrets, each given as a reference.", secretValue()), false)
 	unit.add("inputs", openMap("The wires into the unit, each written as unit.output.", nil), false)
-	unit.add("renamedFrom", optional(described("The unit's former names, so that a rename replaces nothing.", oneOrMore(text("", "")))), false)
+	unit.add("renamedFrom", &schema{
+		Description: "The unit's former names, so that a rename replaces nothing. A composite also takes a map from its own units to theirs.",
+		Type:        typeNames{"string", "array", "object", "null"}, Items: text("", ""), Others: optional(oneOrMore(text("", ""))),
+	}, false)
 
 	// Composites and the units of other libraries are checked only as far as all units are alike.
 	known := &schema{Enum: []string{}}
@@ -38,12 +42,11 @@ func graphSchema(c *catalogue) *schema {
 	file.Dialect, file.Title = "http://json-schema.org/draft-07/schema#", "metrostate graph"
 	file.Description = "Units, and the wires between them."
 	file.add("version", &schema{Description: "The version of the file format.", AnyOf: []*schema{{Const: json.RawMessage("1")}, text(`^\s*1(\.0*)?\s*$`, "The version is 1.")}}, true)
-	file.add("libraries", &schema{Description: "Third-party plugins whose units the graph uses, and their versions."}, false)
-	file.add("args", &schema{Description: "The args that this file takes as a composite."}, false)
-	file.add("secrets", &schema{Description: "The secrets that this file takes as a composite."}, false)
-	file.add("inputs", &schema{Description: "The inputs that this file takes as a composite."}, false)
+	file.addLoosely("description", described("What the file does, for those who use it as a composite.", scalar()), false)
+	file.add("libraries", openMap("Third-party plugins whose units the graph uses, each with its exact version.", text("", "")), false)
+	addDeclarations(file)
 	file.add("units", &schema{Description: "The units, by name.", Type: typeNames{"object"}, Others: &schema{Ref: "#/definitions/unit"}}, true)
-	file.add("outputs", openMap("What the stack exports, each written as unit.output.", oneOrMore(wire())), false)
+	file.add("outputs", openMap("What the stack exports, or the composite gives, each written as unit.output.", oneOrMore(wire())), false)
 	file.ByPattern = properties{{"^x-", &schema{Description: "A place for YAML anchors."}}}
 	file.If = &schema{Required: []string{"libraries"}}
 	file.Else = &schema{Properties: properties{{"units", &schema{Others: &schema{Properties: properties{{"type", knownType}}}}}}}
@@ -94,9 +97,9 @@ func graphValue(strict *schema) *schema {
 	case strict.Enum != nil:
 		s = &schema{AnyOf: []*schema{{Enum: strict.Enum}, text(reference, "Expected one of the listed values, or a reference.")}}
 	case kind == "string":
-		s = &schema{Type: typeNames{"string", "number", "boolean"}}
+		s = scalar()
 	case kind == "boolean":
-		s = orText(&schema{Type: strict.Type}, `^\s*([Tt]rue|TRUE|[Ff]alse|FALSE|[Yy]es|YES|[Nn]o|NO|[Oo]n|ON|[Oo]ff|OFF)\s*$`, "true or false")
+		s = orText(&schema{Type: strict.Type}, booleanWord, "true or false")
 	case kind == "array":
 		item := graphValue(strict.Items)
 		s = &schema{AnyOf: []*schema{{Type: strict.Type, Items: item, MaxItems: strict.MaxItems}, item}}
@@ -149,6 +152,8 @@ func openMap(description string, values *schema) *schema {
 	}
 	return &schema{Description: description, Type: typeNames{"object", "null"}, Others: values}
 }
+
+func scalar() *schema { return &schema{Type: typeNames{"string", "number", "boolean"}} }
 
 func wire() *schema { return text(`\S\.\S`, "A wire is written as unit.output.") }
 

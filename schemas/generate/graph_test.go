@@ -18,6 +18,12 @@ func TestGraphSchema(t *testing.T) {
 		file("units: {}\noutputs:\nx-shared: [1]"),
 		file("units: {a: {type: other.unit, args: {any: 1}}}\nlibraries: {other: 1.0.0}"),
 		file("units: {a: {type: ./site.yaml, args: {any: 1}, inputs: {in: b.out}}}\noutputs: {out: a.out}"),
+		file("units: {a: {type: ./site.yaml, renamedFrom: {bed: old, weed: [older]}}}"),
+		unit("args: {seeds: '${arg:seeds}', rowCount: '${arg:n}'}, secrets: {gateCode: '${secret:code}'}, inputs: {pump: inputs.pump}") + `
+description: A bed.
+args: {seeds: {type: list, items: string, enum: [pea, 7], description: Seeds.}, n: {type: integer, default: 2}, plain: }
+secrets: {code: , other: {required: false}}
+inputs: {pump: {entity: network.l3-endpoint, multiple: false}}`,
 		unit("args: {seeds: pea}, secrets: , inputs: , renamedFrom: old"),
 		unit("args: {seeds: [7, true]}, renamedFrom: [old, older]"),
 		unit("args: {seeds: '${env:SEEDS}'}, secrets: {gateCode: '${file:code}'}, inputs: {pump: a.b, neighbours: [a.c, d.e]}"),
@@ -31,6 +37,10 @@ func TestGraphSchema(t *testing.T) {
 		file("units: {a: {}}"),
 		file("units: {a: {type: garden.bad}}"),
 		file("units: {}\noutputs: {out: bed}"),
+		file("units: {}\nargs: {n: {type: int}}"),
+		file("units: {}\nsecrets: {code: hunter2}"),
+		file("units: {}\ninputs: {pump: {multiple: true}}"),
+		file("units: {}\nlibraries: [other]"),
 		unit(""),
 		unit("args: {seeds: []}"),
 		unit("args: {seeds: [a, b, c]}"),
