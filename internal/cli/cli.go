@@ -11,11 +11,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/metrostate-io/metrostate/internal/cli/quietstart"
 	"github.com/metrostate-io/metrostate/units"
 )
 
 // Main runs the command in os.Args and returns its exit status.
 func Main() int {
+	cobra.CheckErr(quietstart.End())
 	ctx, stop := signal.NotifyContext(context.Background(), stopSignals()...)
 	defer stop()
 	context.AfterFunc(ctx, stop) // A second signal ends the process at once.

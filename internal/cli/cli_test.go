@@ -114,3 +114,10 @@ func TestSchemaCommand(t *testing.T) {
 		}
 	}
 }
+
+func TestStartLeavesTheTerminalAlone(t *testing.T) {
+	trace := metrostate(t, []string{"GODEBUG=inittrace=1"}, "--version").stderr
+	if ours, theirs := strings.Index(trace, "/quietstart "), strings.Index(trace, "/bubbletea "); ours < 0 || theirs < ours {
+		t.Errorf("quietstart must be initialised before Bubble Tea, or deleted along with it:\n%s", trace)
+	}
+}

@@ -24,10 +24,11 @@ func TestSandboxExitsAsItsCommandDoes(t *testing.T) {
 		{[]string{"--", "sh", "-c", `"$METROSTATE" status`}, 0, "Nodes: 5 up, 3 waiting for approval."},
 		{[]string{"--controllers=1", "--workers=0", "--pending=0", "sh", "-c", `"$METROSTATE" status`}, 0, "Nodes: 1 up."},
 		{[]string{"--", "sh", "-c", "echo oops >&2; exit 7"}, 7, "oops"},
+		{[]string{"--", "sh", "-c", "echo $TERM"}, 0, "vt100"},
 		{[]string{"--", "sh", "-c", "kill -TERM $$"}, 143, ""},
 		{[]string{"--", "no-such-program"}, 127, "no-such-program"},
 	} {
-		got := metrostate(t, []string{"TMPDIR=" + temporary}, append([]string{"sandbox"}, c.args...)...)
+		got := metrostate(t, []string{"TMPDIR=" + temporary, "TERM=vt100"}, append([]string{"sandbox"}, c.args...)...)
 		if got.status != c.status || !strings.Contains(got.stdout+got.stderr, c.output) {
 			t.Errorf("%v: want status %d and %q, got %+v", c.args, c.status, c.output, got)
 		}
