@@ -29,7 +29,7 @@ func convert(v property.Value, t *contract.Type) property.Value {
 		for i, item := range items {
 			items[i] = convert(item, t.Elem)
 		}
-		v = property.New(items)
+		v = list(items)
 	case v.IsMap() && t.Kind == contract.KindList:
 		v = property.New([]property.Value{convert(v, t.Elem)})
 	case v.IsMap():
@@ -37,7 +37,7 @@ func convert(v property.Value, t *contract.Type) property.Value {
 		for key, field := range fields {
 			fields[key] = convert(field, fieldType(t, key))
 		}
-		v = property.New(fields)
+		v = property.New(property.NewMap(fields))
 	}
 	return v.WithSecret(secret)
 }
@@ -55,9 +55,8 @@ func parseText(text string, t *contract.Type) property.Value {
 			return property.New(value)
 		}
 	default:
-		var parsed jsonValue
-		if strings.IndexAny(trimmed, "[{") == 0 && json.Unmarshal([]byte(trimmed), &parsed) == nil {
-			return convert(parsed.Value, t)
+		if parsed, ok := parseJSON(trimmed); ok {
+			return convert(parsed, t)
 		}
 		switch {
 		case t.Kind == contract.KindList:
@@ -67,13 +66,16 @@ func parseText(text string, t *contract.Type) property.Value {
 					items = append(items, parseText(item, t.Elem))
 				}
 			}
-			return property.New(items)
+			return list(items)
 		case t.Kind == contract.KindMap && trimmed == "":
 			return property.New(property.Map{})
 		}
 	}
 	return property.New(text)
 }
+
+// list makes an empty list of no items, where property.New would make null.
+func list(items []property.Value) property.Value { return property.New(property.NewArray(items)) }
 
 func scalarText(v property.Value) (string, bool) {
 	switch {
@@ -87,16 +89,13 @@ func scalarText(v property.Value) (string, bool) {
 	return "", false
 }
 
-// A jsonValue is JSON whose numbers and booleans are kept as typed, until their type is known.
-type jsonValue struct{ property.Value }
-
-func (j *jsonValue) UnmarshalJSON(text []byte) error {
-	decoder := json.NewDecoder(strings.NewReader(string(text)))
+// parseJSON reads a JSON list or object. Its numbers stay as typed until their type is known.
+func parseJSON(text string) (property.Value, bool) {
+	decoder := json.NewDecoder(strings.NewReader(text))
 	decoder.UseNumber()
 	var tree any
-	err := decoder.Decode(&tree)
-	j.Value = fromJSON(tree)
-	return err
+	ok := strings.IndexAny(text, "[{") == 0 && decoder.Decode(&tree) == nil && decoder.InputOffset() == int64(len(text))
+	return fromJSON(tree), ok
 }
 
 func fromJSON(tree any) property.Value {
@@ -112,13 +111,13 @@ func fromJSON(tree any) property.Value {
 		for i, item := range tree {
 			items[i] = fromJSON(item)
 		}
-		return property.New(items)
+		return list(items)
 	case map[string]any:
 		fields := make(map[string]property.Value, len(tree))
 		for key, field := range tree {
 			fields[key] = fromJSON(field)
 		}
-		return property.New(fields)
+		return property.New(property.NewMap(fields))
 	}
 	return property.Value{}
 }

@@ -13,10 +13,12 @@ import (
 // A decoder reads the settings of one unit by the types that they are for. What it cannot read it reports and makes
 // unknown, so that nothing is reported twice. What has the wrong shape it leaves for the unit's check to report.
 type decoder struct {
-	*expansion
+	*scope
 	// origins has, for each list, the node behind each item of the result: one reference can make many items.
 	origins map[*Node][]*Node
 }
+
+func (sc *scope) decoder() *decoder { return &decoder{sc, map[*Node][]*Node{}} }
 
 // settings returns a unit's args and secrets. One that is left empty counts as left out.
 func (d *decoder) settings(u *Unit, s site) property.Map {
@@ -45,7 +47,13 @@ func (d *decoder) settings(u *Unit, s site) property.Map {
 
 func (d *decoder) secret(n *Node, s site) property.Value {
 	ref, ok := wholeReference(n)
-	if !ok {
+	switch {
+	case ref.source == "secret":
+		return d.parameter(ref, n, s)
+	case ref.source == "arg":
+		s.fail(n.Position, "an arg cannot fill a secret; declare it under secrets, and write ${secret:%s}", ref.text)
+		return unknown
+	case !ok:
 		s.fail(n.Position, "a secret is never written in the graph; give exactly one reference: ${config:KEY}, ${env:NAME} or ${file:PATH}")
 		return unknown
 	}
@@ -64,14 +72,14 @@ func (d *decoder) value(n *Node, t *contract.Type, s site) property.Value {
 	switch {
 	case n.Kind == NullNode:
 		return property.Value{}
-	case n.Kind == ScalarNode && t.Kind == contract.KindList && !strings.Contains(strings.ReplaceAll(n.Text, "$${", ""), "${"):
+	case n.Kind == ScalarNode && t.Kind == contract.KindList && !holdsReference(n):
 		return property.New([]property.Value{d.value(n, t.Elem, s)})
 	case n.Kind == ScalarNode:
 		return convert(d.text(n, s), t)
 	case t.Kind == contract.KindList:
-		return d.list(n, t, s)
+		return d.items(n, t, s)
 	case n.Kind == ListNode:
-		return property.New([]property.Value{})
+		return list(nil)
 	}
 	object := make(map[string]property.Value, len(n.Entries))
 	for _, e := range n.Entries {
@@ -83,7 +91,10 @@ func (d *decoder) value(n *Node, t *contract.Type, s site) property.Value {
 		case t.Kind == contract.KindMap && field.Kind == contract.KindString && e.Value.Kind == NullNode:
 			object[e.Key] = property.New(e.Value.Text)
 		default:
-			object[e.Key] = d.value(e.Value, field, s.field(e.Key))
+			// An entry whose value is an arg that was left out is left out too.
+			if value := d.value(e.Value, field, s.field(e.Key)); !value.IsNull() || e.Value.Kind == NullNode {
+				object[e.Key] = value
+			}
 		}
 	}
 	return property.New(object)
@@ -100,7 +111,7 @@ func fieldType(t *contract.Type, key string) *contract.Type {
 	return nil
 }
 
-func (d *decoder) list(n *Node, t *contract.Type, s site) property.Value {
+func (d *decoder) items(n *Node, t *contract.Type, s site) property.Value {
 	var items []property.Value
 	var origins []*Node
 	for i, item := range asList(n) {
@@ -117,7 +128,7 @@ func (d *decoder) list(n *Node, t *contract.Type, s site) property.Value {
 		items, origins = append(items, made...), append(origins, slices.Repeat([]*Node{item}, len(made))...)
 	}
 	d.origins[n] = origins
-	return property.New(items)
+	return list(items)
 }
 
 // text fills in the references of a scalar. What they stand for is never searched for more.
@@ -151,14 +162,34 @@ func (d *decoder) lookup(ref part, n *Node, s site) property.Value {
 	if d.exhausted {
 		return unknown
 	}
-	value, err := d.environment.value(ref)
-	if err != nil {
-		s.fail(n.Position, "%v", err)
+	value := unknown
+	switch ref.source {
+	case "arg":
+		value = d.parameter(ref, n, s)
+	case "secret":
+		s.fail(n.Position, "%s can stand only under secrets", ref)
+	default:
+		var err error
+		if value, err = d.environment.value(ref); err != nil {
+			s.fail(n.Position, "%v", err)
+		}
 	}
 	if !d.spend(sizeOf(value), s, n.Position) {
 		return unknown
 	}
 	return value
+}
+
+// parameter returns an arg or secret of the file. It is null if it was left out and has no default.
+func (d *decoder) parameter(ref part, n *Node, s site) property.Value {
+	if place := ref.source + "s"; section(d.file.Spec, ref.text) != place {
+		s.fail(n.Position, "this file declares no %s %q; %s", ref.source, ref.text, s.suggest(ref.text, namesIn(d.file.Spec, place)))
+		return unknown
+	}
+	if value, given := d.given.GetOk(ref.text); given {
+		return value
+	}
+	return d.file.defaults[ref.text]
 }
 
 // locate finds where the value at a path is written or, failing that, the nearest thing around it.

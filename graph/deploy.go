@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"github.com/pulumi/pulumi/sdk/v3/go/property"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
 	"github.com/metrostate-io/metrostate/contract"
@@ -22,7 +23,13 @@ func Resolve(ctx *pulumi.Context, g *Graph) (pulumi.RunFunc, error) {
 		return nil, g.problems
 	}
 	r := &report{}
-	x := expand(g.File, &environment{ctx, g.dir}, r)
+	for _, p := range checkComposite(g.Spec, property.Map{}, nil) {
+		site{report: r}.field(p.Path...).fail(g.Root.Position, "is required, so this file can only be a unit of another graph")
+	}
+	if err := r.err(); err != nil {
+		return nil, err
+	}
+	x := expand(g.File, &environment{ctx, g.dir}, r, property.Map{}, nil)
 	if err := r.err(); err != nil {
 		return nil, err
 	}

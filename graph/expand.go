@@ -1,22 +1,29 @@
 package graph
 
 import (
+	"maps"
+	"slices"
+
 	"github.com/pulumi/pulumi/sdk/v3/go/property"
+
+	"github.com/metrostate-io/metrostate/contract"
 )
 
-// An instance is a unit as it is registered with Pulumi.
+// An instance is a unit as it is registered with Pulumi. A composite is not registered: its units are.
 type instance struct {
 	name     string
 	unit     *Unit
 	settings property.Map
 	inputs   map[string][]outlet
-	aliases  []string
+	// names has the instance's name and then those that renamedFrom gives it.
+	names   []lineage
+	aliases []string
 }
 
 // An outlet is an output of an instance.
 type outlet struct{ instance, port string }
 
-// An expansion turns a file into instances, and checks their settings.
+// An expansion turns a file and its composites into instances, and checks their settings.
 type expansion struct {
 	report      *report
 	environment *environment
@@ -28,44 +35,134 @@ type expansion struct {
 	exhausted bool
 }
 
-func expand(f *File, env *environment, r *report) *expansion {
-	x := &expansion{report: r, environment: env, outputs: map[string][]outlet{}}
-	for _, u := range f.order {
-		if u.Spec != nil {
-			x.add(u)
-		}
+// A scope is one use of a file.
+type scope struct {
+	*expansion
+	file *File
+	// given and inputs are what the file's user passed in.
+	given  property.Map
+	inputs map[string][]outlet
+	// names are those of the composite instance, present and former. At the top there is one, and it is empty.
+	names []lineage
+	// moved has more former names for the file's units.
+	moved map[string][]lineage
+	// composites has the outputs of the file's composite units.
+	composites map[string]map[string][]outlet
+}
+
+func expand(f *File, env *environment, r *report, given property.Map, inputs map[string][]outlet) *expansion {
+	x := &expansion{report: r, environment: env}
+	if f.Spec != nil && f.leaves <= maxUnits {
+		x.outputs = (&scope{expansion: x, file: f, given: given, inputs: inputs, names: []lineage{{}}}).expand()
+		x.assignAliases()
 	}
-	for _, c := range f.Outputs {
-		x.outputs[c.Name] = outlets(c)
-	}
-	x.assignAliases()
 	return x
 }
 
-func (x *expansion) add(u *Unit) {
-	s := site{report: x.report, unit: u.Name}
-	d := &decoder{expansion: x, origins: map[*Node][]*Node{}}
-	i := &instance{name: u.Name, unit: u, settings: d.settings(u, s), inputs: map[string][]outlet{}}
-	var connected []string
-	for _, c := range u.Inputs {
-		if from := outlets(c); len(from) > 0 && section(u.Spec, c.Name) == "inputs" {
-			i.inputs[c.Name], connected = from, append(connected, c.Name)
+// rehearse expands a file offline. If it is a composite, nobody has said yet what it will be given, so only
+// what is wrong both with and without its optional parts is reported.
+func rehearse(f *File, r *report) []*instance {
+	if f.Spec == nil || len(f.Spec.Settings.Properties)+len(f.Spec.Inputs) == 0 {
+		return expand(f, nil, r, property.Map{}, nil).instances
+	}
+	attempt := func(withOptional bool) *expansion {
+		given, inputs := map[string]property.Value{}, map[string][]outlet{}
+		for _, p := range f.Spec.Settings.Properties {
+			if p.Required || withOptional && p.Default == nil {
+				given[p.Name] = unknown
+			}
+		}
+		for _, p := range f.Spec.Inputs {
+			if p.Required || withOptional {
+				inputs[p.Name] = []outlet{{port: p.Name}}
+			}
+		}
+		return expand(f, nil, &report{}, property.NewMap(given), inputs)
+	}
+	least, most := attempt(false), attempt(true)
+	for _, p := range most.report.problems {
+		if slices.ContainsFunc(least.report.problems, p.equal) {
+			r.add(p)
 		}
 	}
-	for _, p := range u.implementation.Check(i.settings, connected) {
+	return least.instances
+}
+
+// expand adds the file's units, and returns its outputs.
+func (sc *scope) expand() map[string][]outlet {
+	sc.composites = map[string]map[string][]outlet{}
+	for _, u := range sc.file.order {
+		if u.Spec != nil && !sc.exhausted {
+			sc.add(u)
+		}
+	}
+	outputs := map[string][]outlet{}
+	for _, c := range sc.file.Outputs {
+		outputs[c.Name] = sc.outlets(c)
+	}
+	return outputs
+}
+
+func (sc *scope) add(u *Unit) {
+	name := sc.names[0].child(u.Name).String()
+	s, d := site{report: sc.report, unit: name}, sc.decoder()
+	settings, inputs, names := d.settings(u, s), map[string][]outlet{}, sc.namesOf(u, s)
+	for _, c := range u.Inputs {
+		if from := sc.outlets(c); len(from) > 0 && section(u.Spec, c.Name) == "inputs" {
+			inputs[c.Name] = from
+		}
+	}
+	var problems []contract.Problem
+	if connected := slices.Collect(maps.Keys(inputs)); u.Composite != nil {
+		problems = checkComposite(u.Spec, settings, connected)
+	} else {
+		problems = u.implementation.Check(settings, connected)
+	}
+	for _, p := range problems {
 		s.field(p.Path...).fail(d.locate(u, p.Path), "%s", p.Message)
 	}
-	x.instances = append(x.instances, i)
-}
-
-func outlets(c Connection) (from []outlet) {
-	for _, w := range c.Wires {
-		from = append(from, outlet{w.Unit, w.Port})
+	if u.Composite == nil {
+		sc.instances = append(sc.instances, &instance{name: name, unit: u, settings: settings, inputs: inputs, names: names})
+		return
 	}
-	return from
+
+	// What has been reported here must not be reported again by each unit that uses it.
+	for _, p := range problems {
+		if section(u.Spec, p.Path[0]) == "inputs" {
+			inputs[p.Path[0]] = []outlet{{}}
+		} else {
+			settings = settings.Set(p.Path[0], unknown)
+		}
+	}
+	if sc.spend(u.Composite.Root.size, s, u.Position) {
+		inner := &scope{expansion: sc.expansion, file: u.Composite, given: settings, inputs: inputs, names: names, moved: sc.movedInto(u, s)}
+		sc.composites[u.Name] = inner.expand()
+	}
 }
 
-// spend counts what a reference adds to the graph, and reports whether that is still within the limits.
+// outlets follows wires through the ports of composites to the instances behind them, and lists each once.
+func (sc *scope) outlets(c Connection) (all []outlet) {
+	seen := map[outlet]bool{}
+	for _, w := range c.Wires {
+		from, through := sc.composites[w.Unit][w.Port]
+		if _, declared := sc.file.Spec.Input(w.Port); declared && sc.file.isInputs(w.Unit) {
+			from = sc.inputs[w.Port]
+		} else if !through {
+			from = []outlet{{sc.names[0].child(w.Unit).String(), w.Port}}
+		}
+		if !sc.spend(size{entries: max(len(from)-1, 0)}, site{report: sc.report}, w.Position) {
+			return from
+		}
+		for _, o := range from {
+			if !seen[o] {
+				seen[o], all = true, append(all, o)
+			}
+		}
+	}
+	return all
+}
+
+// spend counts what a reference or a composite adds to the graph, and reports whether that is still within the limits.
 func (x *expansion) spend(z size, s site, at Position) bool {
 	x.spent.add(z)
 	x.exhausted = x.exhausted || !x.spent.fits(s, at, " once it is expanded")

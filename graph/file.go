@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/pulumi/pulumi/sdk/v3/go/property"
+
 	"github.com/metrostate-io/metrostate/contract"
 )
 
@@ -19,8 +21,15 @@ type File struct {
 	Root    *Node
 	Units   []*Unit
 	Outputs []Connection
+	// Spec describes the file as a unit of another graph. It is nil if the file could not be understood.
+	Spec *contract.Spec
+	// Descriptions has the file's own documentation, under the symbols of Spec and of its properties.
+	Descriptions map[string]string
 
-	byName map[string]*Unit
+	defaults map[string]property.Value
+	// levels counts the composites in the longest chain below the file, and leaves its units once they are expanded.
+	levels, leaves int
+	byName         map[string]*Unit
 	// order has each unit after those that it takes wires from.
 	order []*Unit
 }
@@ -31,12 +40,22 @@ type Unit struct {
 	Name string
 	Type Name
 	// Spec is nil if the type is not known.
-	Spec          *contract.Spec
+	Spec *contract.Spec
+	// Composite is the file that the type names, if it names one.
+	Composite     *File
 	Args, Secrets []Entry
 	Inputs        []Connection
 	RenamedFrom   []Name
+	// Moved has former names for the units inside a composite. It is renamedFrom, written as a map.
+	Moved []Move
 
 	implementation contract.Unit
+}
+
+// A Move gives the names that a unit of a composite had in the file that uses it.
+type Move struct {
+	Unit Name
+	From []Name
 }
 
 // A Name is a word and the place where it is written.
@@ -71,20 +90,20 @@ const (
 	portNameRule  = "the name must be a letter, then letters, digits, - and _"
 )
 
-// read fills the file from its document, and reports whether it is worth checking further.
-func (f *File) read(root *Node, s site) bool {
+// read fills the file from its document and returns its top-level values, or nil if it is not worth checking further.
+func (f *File) read(root *Node, s site) map[string]*Node {
 	f.Root = root
 	if root.Kind != MapNode {
 		s.fail(root.Position, "expected a map with the keys version and units")
-		return false
+		return nil
 	}
 	if !checkVersion(root, s) {
-		return false
+		return nil
 	}
 	// Keys that start with x- are a place for anchors.
 	own := *root
 	own.Entries = slices.DeleteFunc(slices.Clone(root.Entries), func(e Entry) bool { return strings.HasPrefix(e.Key, "x-") })
-	fields := s.fields(&own, "version", "units", "outputs")
+	fields := s.fields(&own, "version", "description", "libraries", "args", "secrets", "inputs", "units", "outputs")
 
 	// A file that was cut short must not read as a wish to delete everything.
 	if fields["units"] == nil {
@@ -93,7 +112,7 @@ func (f *File) read(root *Node, s site) bool {
 	units := s.field("units").entries(fields["units"])
 	if len(units) > maxUnits {
 		s.field("units").fail(units[maxUnits].Position, "there are %d units, and the limit is %d", len(units), maxUnits)
-		return false
+		return nil
 	}
 	f.byName = make(map[string]*Unit, len(units))
 	for _, e := range units {
@@ -112,7 +131,7 @@ func (f *File) read(root *Node, s site) bool {
 		}
 		f.Outputs = append(f.Outputs, output)
 	}
-	return true
+	return fields
 }
 
 // checkVersion reports whether the rest of the file can be understood.
@@ -149,7 +168,14 @@ func readUnit(e Entry, s site) *Unit {
 	for _, input := range s.field("inputs").entries(fields["inputs"]) {
 		u.Inputs = append(u.Inputs, readConnection(input))
 	}
-	u.RenamedFrom = readFormerNames(fields["renamedFrom"], s.field("renamedFrom"))
+	s = s.field("renamedFrom")
+	if n := fields["renamedFrom"]; n == nil || n.Kind != MapNode {
+		u.RenamedFrom = readFormerNames(n, s)
+	} else {
+		for _, e := range n.Entries {
+			u.Moved = append(u.Moved, Move{Name{e.Position, e.Key}, readFormerNames(e.Value, s.field(e.Key))})
+		}
+	}
 	return u
 }
 

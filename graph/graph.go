@@ -23,12 +23,15 @@ const (
 	maxEntries = 400_000 // Keys and list items. A file full of node ids has fewer.
 	maxNesting = 64
 	maxUnits   = 1000
+	maxLevels  = 16 // Of composites.
 )
 
 // Options say what a graph may use.
 type Options struct {
 	// Units are the unit types on offer.
 	Units []contract.Unit
+	// Library loads the units of a third-party plugin. If it is nil, a graph that lists one is refused.
+	Library func(name, version string) ([]contract.Unit, error)
 	// Dir is the directory that relative paths start from, in the call and in problems. Empty is the current one.
 	Dir string
 }
@@ -36,12 +39,15 @@ type Options struct {
 // A Graph is a graph file that has been read and checked. It must not be changed.
 type Graph struct {
 	*File
+	// Libraries are the plugins that the file and its composites list, each once.
+	Libraries []Library
+
 	dir       string
 	instances []*instance
 	problems  error
 }
 
-// Load reads a graph file and checks all that needs no network, configuration or environment.
+// Load reads a graph file and the composites that it uses, and checks all that needs no network, configuration or environment.
 //
 // An error is of type [Problems]. The graph is never nil: beside an error it holds what could be understood,
 // and refuses to be deployed.
@@ -58,7 +64,7 @@ func Load(path string, options Options) (*Graph, error) {
 func Parse(path string, text []byte, options Options) (*Graph, error) {
 	l := newLoader(options)
 	g := &Graph{File: l.parse(path, text), dir: filepath.Dir(within(options.Dir, path))}
-	g.instances = expand(g.File, nil, l.report).instances
+	g.Libraries, g.instances = l.libraries, rehearse(g.File, l.report)
 	g.problems = l.report.err()
 	return g, g.problems
 }
@@ -71,28 +77,6 @@ func (g *Graph) Locate(name string) (Position, bool) {
 		}
 	}
 	return Position{}, false
-}
-
-// A loader holds what the files of one graph share.
-type loader struct {
-	report *report
-	types  map[string]contract.Unit
-}
-
-func newLoader(options Options) *loader {
-	l := &loader{report: &report{}, types: map[string]contract.Unit{}}
-	for _, unit := range options.Units {
-		l.types[unit.Spec().ID] = unit
-	}
-	return l
-}
-
-func (l *loader) parse(path string, text []byte) *File {
-	f := &File{Path: path}
-	if root := parseYAML(path, text, l.report); root != nil && f.read(root, site{report: l.report}) {
-		l.link(f)
-	}
-	return f
 }
 
 // readText leaves the path out of its errors, which are shown beside it.

@@ -8,16 +8,14 @@ import (
 	"github.com/metrostate-io/metrostate/contract"
 )
 
-// link finds the type of each unit, and checks what does not depend on values: names, wires and their order.
-func (l *loader) link(f *File) {
-	for _, u := range f.Units {
-		l.findType(u)
-	}
+// link checks what does not depend on values: names, wires and their order. It finds the types of the outputs.
+func (f *File) link(r *report) {
 	for _, u := range f.Units {
 		if u.Spec == nil {
 			continue
 		}
-		s := site{report: l.report, unit: u.Name}
+		s := site{report: r, unit: u.Name}
+		f.checkFormerNames(u, s.field("renamedFrom"))
 		for _, e := range u.Args {
 			checkPlace(u.Spec, "args", e, s)
 		}
@@ -32,18 +30,14 @@ func (l *loader) link(f *File) {
 		}
 	}
 	for _, c := range f.Outputs {
-		f.source(c.Wires[0], site{report: l.report}.field("outputs", c.Name))
+		var output contract.Port
+		if source := f.source(c.Wires[0], site{report: r}.field("outputs", c.Name)); source != nil {
+			output = *source
+		}
+		output.Name = c.Name
+		f.Spec.Outputs = append(f.Spec.Outputs, output)
 	}
-	f.sort(l.report)
-}
-
-func (l *loader) findType(u *Unit) {
-	s := site{report: l.report, unit: u.Name}.field("type")
-	if implementation, ok := l.types[u.Type.Text]; ok {
-		u.implementation, u.Spec = implementation, implementation.Spec()
-	} else if u.Type.Line != 0 {
-		s.fail(u.Type.Position, "unknown unit type %q; %s", u.Type.Text, s.suggest(u.Type.Text, slices.Sorted(maps.Keys(l.types))))
-	}
+	f.sort(r)
 }
 
 // section says under which key of a unit a name belongs. It is empty for a name that the unit does not have.
@@ -59,16 +53,26 @@ func section(spec *contract.Spec, name string) string {
 	return ""
 }
 
+func namesIn(spec *contract.Spec, place string) []string {
+	if place == "inputs" {
+		return portNames(spec.Inputs)
+	}
+	var names []string
+	for _, p := range spec.Settings.Properties {
+		if p.Secret == (place == "secrets") {
+			names = append(names, p.Name)
+		}
+	}
+	return names
+}
+
 // checkPlace reports whether a key belongs in the section where it stands.
 func checkPlace(spec *contract.Spec, place string, e Entry, s site) bool {
 	switch home := section(spec, e.Key); home {
 	case place:
 		return true
 	case "":
-		valid := slices.DeleteFunc(append(spec.Settings.Names(), portNames(spec.Inputs)...), func(name string) bool {
-			return section(spec, name) != place
-		})
-		s.unknown(e, strings.TrimSuffix(place, "s"), valid)
+		s.unknown(e, strings.TrimSuffix(place, "s"), namesIn(spec, place))
 	default:
 		s.field(e.Key).fail(e.Position, "belongs under %s, not %s", home, place)
 	}
@@ -87,7 +91,7 @@ func (f *File) checkWires(c Connection, input *contract.Port, s site) {
 	seen := map[string]bool{}
 	for i, w := range c.Wires {
 		switch output := f.source(w, s); {
-		case output == nil:
+		case output == nil || output.Entity.ID == "" || input.Entity.ID == "": // Reported where it is declared.
 		case output.Entity.ID != input.Entity.ID:
 			s.fail(w.Position, "takes %s, but %s is %s%s", input.Entity.ID, w, output.Entity.ID, f.fitting(w, input))
 		case !input.Multiple && i > 0:
@@ -114,12 +118,18 @@ func (f *File) fitting(w Wire, input *contract.Port) string {
 
 // ports lists what wires can take from a name. A unit of unknown type exists, but has nil.
 func (f *File) ports(name string) (ports []contract.Port, exists bool) {
+	if f.isInputs(name) {
+		return f.Spec.Inputs, true
+	}
 	u, exists := f.byName[name]
 	if exists && u.Spec != nil {
 		return u.Spec.Outputs, true
 	}
 	return nil, exists
 }
+
+// isInputs reports whether wires from a name come from the file's own inputs.
+func (f *File) isInputs(name string) bool { return name == "inputs" && len(f.Spec.Inputs) > 0 }
 
 // source finds the port that a wire comes from. If it returns nil, the reason has been reported.
 func (f *File) source(w Wire, s site) *contract.Port {
@@ -134,7 +144,9 @@ func (f *File) source(w Wire, s site) *contract.Port {
 		s.fail(w.Position, "expected a wire, written as unit.output; several go in a list")
 	case !exists:
 		s.fail(w.Position, "there is no unit %q; %s", w.Unit, s.suggest(w.Unit, slices.Sorted(maps.Keys(f.byName))))
-	case ports != nil:
+	case f.isInputs(w.Unit):
+		s.fail(w.Position, "this file declares no input %q; %s", w.Port, s.suggest(w.Port, portNames(ports)))
+	case f.byName[w.Unit].Spec != nil:
 		s.fail(w.Position, "%q has no output %q; %s", w.Unit, w.Port, s.suggest(w.Port, portNames(ports)))
 	}
 	return nil

@@ -20,7 +20,7 @@ type part struct{ source, text string }
 
 func (p part) String() string { return "${" + p.source + ":" + p.text + "}" }
 
-var sources = []string{"config", "env", "file"}
+var sources = []string{"config", "env", "file", "arg", "secret"}
 
 // splitReferences cuts a scalar into parts. No part is empty, and no two plain parts are neighbours.
 func splitReferences(text string) (parts []part, err error) {
@@ -66,6 +66,11 @@ func wholeReference(n *Node) (part, bool) {
 		return part{}, false
 	}
 	return parts[0], true
+}
+
+func holdsReference(n *Node) bool {
+	return strings.Contains(strings.ReplaceAll(n.Text, "$${", ""), "${") || slices.ContainsFunc(n.Items, holdsReference) ||
+		slices.ContainsFunc(n.Entries, func(e Entry) bool { return holdsReference(e.Value) })
 }
 
 var unknown = property.New(property.Computed)

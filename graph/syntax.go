@@ -76,8 +76,9 @@ func decodeDocuments(text []byte) (documents []*yaml.Node, err error) {
 }
 
 var (
-	syntaxError   = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
-	bareReference = regexp.MustCompile(`(?:^|[\[{,:])\s*[^\s"'\[{,]*\$\{`)
+	syntaxError     = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
+	spacedReference = regexp.MustCompile(`\$\{\w+: `)
+	bareReference   = regexp.MustCompile(`(?:^|[\[{,:])\s*[^\s"'\[{,]*\$\{`)
 )
 
 const noBreakIndent = "this line is indented with no-break spaces; YAML needs ordinary ones"
@@ -113,6 +114,8 @@ func explain(text []byte, err error) (Position, string) {
 		return at, noBreakIndent
 	case strings.Contains(cause, "expected ','") && bareReference.MatchString(line):
 		return at, `a reference inside [ ] or { } needs quotes, as in ["${env:NAME}"]`
+	case spacedReference.MatchString(line):
+		return at, "a reference has no space after its colon"
 	case strings.HasPrefix(cause, "unknown anchor"):
 		return at, "this alias has no anchor above it; text that starts with * needs quotes"
 	case strings.Contains(cause, "alphabetic or numeric"):

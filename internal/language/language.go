@@ -72,8 +72,13 @@ func (h *host) About(context.Context, *pulumirpc.AboutRequest) (*pulumirpc.About
 }
 
 // GetRequiredPackages asks for no version of our own plugin, so that an upgrade changes no provider in the state.
-func (h *host) GetRequiredPackages(context.Context, *pulumirpc.GetRequiredPackagesRequest) (*pulumirpc.GetRequiredPackagesResponse, error) {
+func (h *host) GetRequiredPackages(_ context.Context, req *pulumirpc.GetRequiredPackagesRequest) (*pulumirpc.GetRequiredPackagesResponse, error) {
 	packages := []*pulumirpc.PackageDependency{{Kind: "resource", Name: h.library.Name}}
+	// Run reports a graph's problems. Here they would also stand in the way of destroy and refresh.
+	g, _ := h.load(req.GetInfo())
+	for _, library := range g.Libraries {
+		packages = append(packages, &pulumirpc.PackageDependency{Kind: "resource", Name: library.Name, Version: library.Version})
+	}
 	return &pulumirpc.GetRequiredPackagesResponse{Packages: packages}, nil
 }
 
