@@ -29,9 +29,12 @@ type DNSImplementation struct {
 // DNSBackend is a way of writing DNS records.
 type DNSBackend string
 
-const RFC2136 DNSBackend = "rfc2136"
+const (
+	RFC2136    DNSBackend = "rfc2136"
+	Cloudflare DNSBackend = "cloudflare"
+)
 
-func (DNSBackend) Values() []DNSBackend { return []DNSBackend{RFC2136} }
+func (DNSBackend) Values() []DNSBackend { return []DNSBackend{RFC2136, Cloudflare} }
 
 // DNSSettings holds the settings of a DNS backend.
 type DNSSettings struct {
@@ -43,6 +46,13 @@ type DNSSettings struct {
 	KeyAlgorithm TSIGAlgorithm `json:"keyAlgorithm,omitzero"`
 	// KeySecret is the TSIG key, in base64.
 	KeySecret Secret `json:"keySecret,omitzero"`
+
+	// ZoneID is Cloudflare's id of the zone.
+	ZoneID string `json:"zoneId,omitzero"`
+	// APIURL is the address of Cloudflare's API.
+	APIURL string `json:"apiUrl,omitzero"`
+	// APIToken is the Cloudflare API token.
+	APIToken Secret `json:"apiToken,omitzero"`
 }
 
 // TSIGAlgorithm is the algorithm that signs DNS updates.

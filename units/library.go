@@ -19,6 +19,6 @@ var version = "0.1.0"
 var Library = &contract.Library{
 	Name:       resources.Package,
 	Version:    version,
-	Units:      slices.Concat(metropolis.Units, k8s.Units, dns.Units, network.Units),
+	Units:      slices.Concat(metropolis.Units, k8s.Units, dns.Units, network.Units, addonUnits, serviceUnits),
 	Operations: resources.All,
 }

@@ -1,6 +1,7 @@
 package resources
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -59,7 +60,7 @@ func ownersOf(call *contract.Call, state DNSState) []dns.Owner {
 	owners := []dns.Owner{{
 		Stack: fmt.Sprintf("%s/%s", call.URN.Project(), call.URN.Stack()),
 		Unit:  fmt.Sprintf("%s#%.2x", call.URN.Name(), kind),
-		ID:    call.StackToken(),
+		ID:    cmp.Or(call.StackToken(), "new"),
 	}}
 	if len(state.Owners) > 0 {
 		owners[0].ID = state.Owners[0].ID

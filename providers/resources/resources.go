@@ -16,11 +16,11 @@ import (
 const Package = "metrostate"
 
 // All lists what the plugin serves.
-var All = []contract.Operation{
+var All = slices.Concat([]contract.Operation{
 	ClusterIdentity, ClusterTrust, ClusterNodes, ClusterAddresses, ClusterKubernetes, NodeApproval,
 	KubernetesCluster,
 	PublishedVisibility, DNSRecords,
-}
+}, fleetOperations, bootOperations, addonOperations, serviceOperations)
 
 // EnvAbandon lists, separated by commas, the DNS zones and cluster ids that are gone for good.
 // What a stack keeps there is dropped from the state without being removed.

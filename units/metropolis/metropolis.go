@@ -2,6 +2,8 @@
 package metropolis
 
 import (
+	"slices"
+
 	"github.com/metrostate-io/metrostate/contract"
 	"github.com/metrostate-io/metrostate/providers/resources"
 )
@@ -9,8 +11,8 @@ import (
 var family = contract.Family{Package: resources.Package, Category: "Metropolis"}
 
 // Units lists the package's units.
-var Units = []contract.Unit{
+var Units = slices.Concat([]contract.Unit{
 	existingCluster,
 	nodeApproval,
 	nodeSelector,
-}
+}, fleetUnits, bootUnits)

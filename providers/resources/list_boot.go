@@ -1,0 +1,5 @@
+package resources
+
+import "github.com/metrostate-io/metrostate/contract"
+
+var bootOperations = []contract.Operation{}

@@ -1,0 +1,5 @@
+package metropolis
+
+import "github.com/metrostate-io/metrostate/contract"
+
+var bootUnits = []contract.Unit{}
