@@ -28,8 +28,9 @@ tools: $(TOOLS)
 generate:
 	go generate ./schemas
 
+# Go's test cache sees neither the seed nor the programs that tests build and start, hence -count=1.
 test: tools test-servers
-	RAPID_SEED=$(RAPID_SEED) RAPID_NOFAILFILE=true go test -timeout 60m ./...
+	RAPID_SEED=$(RAPID_SEED) RAPID_NOFAILFILE=true go test -count=1 -timeout 60m ./...
 
 # A test whose server is missing skips, and says what to install. BIND and Knot come from the system's packages.
 test-servers:

@@ -38,7 +38,7 @@ deploy() {
 	metrostate status
 
 	step "Deploying examples/quickstart/graph.yaml (pulumi up)"
-	pulumi up --yes
+	pulumi up --yes --suppress-outputs
 
 	step "After: the nodes are up (metrostate status)"
 	metrostate status
