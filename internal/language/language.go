@@ -24,6 +24,13 @@ func Serve(library *contract.Library) error {
 	h := &host{library: library, serving: serving, stop: stop}
 	h.running, h.interrupt = context.WithCancel(serving)
 
+	// An engine that starts the plugin gives its address as the last argument. One that attaches gives it in the handshake.
+	if args := os.Args[1:]; len(args) > 0 {
+		if err := h.follow(args[len(args)-1]); err != nil {
+			return err
+		}
+	}
+
 	stopped := make(chan bool)
 	context.AfterFunc(serving, func() { close(stopped) })
 	handle, err := rpcutil.ServeWithOptions(rpcutil.ServeOptions{
@@ -43,18 +50,21 @@ func Serve(library *contract.Library) error {
 type host struct {
 	pulumirpc.UnimplementedLanguageRuntimeServer
 	library *contract.Library
-	// engine is the address from the handshake, which comes before any other call.
-	engine string
+	engine  string
 
 	// serving ends with the process, and running when the user interrupts the run.
 	serving, running context.Context
 	stop, interrupt  context.CancelFunc
 }
 
+// follow takes note of the engine's address, and stops serving once it is gone: a killed engine cannot end its plugins.
+func (h *host) follow(engine string) error {
+	h.engine = engine
+	return rpcutil.Healthcheck(h.serving, engine, 5*time.Second, h.stop)
+}
+
 func (h *host) Handshake(_ context.Context, req *pulumirpc.LanguageHandshakeRequest) (*pulumirpc.LanguageHandshakeResponse, error) {
-	h.engine = req.GetEngineAddress()
-	// An engine that is killed cannot end its plugins.
-	return &pulumirpc.LanguageHandshakeResponse{}, rpcutil.Healthcheck(h.serving, h.engine, 5*time.Second, h.stop)
+	return &pulumirpc.LanguageHandshakeResponse{}, h.follow(req.GetEngineAddress())
 }
 
 func (h *host) Cancel(context.Context, *emptypb.Empty) (*emptypb.Empty, error) {
