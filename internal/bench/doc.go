@@ -1,0 +1,2 @@
+// Package bench holds the benchmarks of `make bench`. Each times the product beside a baseline from the same run.
+package bench
