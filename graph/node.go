@@ -190,7 +190,7 @@ func (b *treeBuilder) pair(written []*yaml.Node, children []*Node) []Entry {
 		case key.Kind == ListNode || key.Kind == MapNode:
 			b.fail(at, "a key must be text; text that starts with { or [ needs quotes")
 		case strings.HasPrefix(key.Text, "\u00a0"):
-			b.fail(at, "%s", noBreakIndent)
+			b.fail(at, "%s", noBreakSpace)
 		case repeated:
 			b.fail(at, "duplicate key %q; it is first given on line %d", key.Text, first)
 		default:

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"regexp"
-	"slices"
 	"sort"
 	"strconv"
 	"strings"
@@ -81,27 +80,27 @@ var (
 	bareReference   = regexp.MustCompile(`(?:^|[\[{,:])\s*[^\s"'\[{,]*\$\{`)
 )
 
-const noBreakIndent = "this line is indented with no-break spaces; YAML needs ordinary ones"
+const noBreakSpace = "this line has a no-break space; YAML needs ordinary ones"
 
 // explain finds and words a syntax error, without any of the file's text.
 func explain(text []byte, err error) (Position, string) {
 	match := syntaxError.FindStringSubmatch(err.Error())
 	reported, _ := strconv.Atoi(match[1])
 	cause := match[2]
-	lines := slices.Collect(bytes.Lines(text))
-	index := min(max(reported, 1), len(lines)) - 1
+	number := max(reported, 1)
 
 	// The parser names the line where the enclosing block starts, or none. The fault is on the first line with
 	// which the file fails in the same way. That search would be slow in a very large file.
 	if len(text) <= 1<<20 {
-		index = sort.Search(len(lines)-1, func(i int) bool {
-			_, partial := decodeDocuments(bytes.Join(lines[:i+1], nil))
+		number = 1 + sort.Search(bytes.Count(text, []byte("\n")), func(i int) bool {
+			_, partial := decodeDocuments(firstLines(text, i+1))
 			return partial != nil && partial.Error() == err.Error()
 		})
 	}
-	line := string(lines[index])
+	start := len(firstLines(text, number-1))
+	line, above := string(firstLines(text[start:], 1)), string(text[len(firstLines(text, number-2)):start])
 	indent := line[:len(line)-len(strings.TrimLeft(line, " \t"))]
-	at := Position{Line: index + 1, Column: len(indent) + 1}
+	at := Position{Line: number, Column: len(indent) + 1}
 	switch {
 	case strings.Contains(cause, "max depth"):
 		return at, tooDeep
@@ -110,8 +109,14 @@ func explain(text []byte, err error) (Position, string) {
 	case strings.Contains(indent, "\t"):
 		at.Column = strings.Index(indent, "\t") + 1
 		return at, "this line is indented with a tab; YAML needs spaces"
-	case strings.HasPrefix(line[len(indent):], "\u00a0"):
-		return at, noBreakIndent
+	case strings.Contains(line, "\u00a0"):
+		return at, noBreakSpace
+	case strings.Contains(above, ":\u00a0"):
+		return Position{Line: number - 1, Column: 1}, noBreakSpace
+	case strings.HasPrefix(line, "```"):
+		return at, "this line is a Markdown fence; remove it"
+	case strings.Contains(cause, "cannot start any token"):
+		return at, "text that starts with @, % or ` needs quotes"
 	case strings.Contains(cause, "expected ','") && bareReference.MatchString(line):
 		return at, `a reference inside [ ] or { } needs quotes, as in ["${env:NAME}"]`
 	case spacedReference.MatchString(line):
@@ -126,4 +131,15 @@ func explain(text []byte, err error) (Position, string) {
 		return at, "invalid YAML: a quote is never closed"
 	}
 	return at, "invalid YAML: " + cause
+}
+
+func firstLines(text []byte, count int) []byte {
+	end := 0
+	for line := range bytes.Lines(text) {
+		if count--; count < 0 {
+			break
+		}
+		end += len(line)
+	}
+	return text[:end]
 }
