@@ -159,3 +159,10 @@ func TestAnInterruptEndsTheRunAndDeletesNothing(t *testing.T) {
 		t.Errorf("a run that was cut short deleted a unit: %v", urns)
 	}
 }
+
+func TestLibrariesAreRequiredPlugins(t *testing.T) {
+	t.Parallel()
+	s := stacktest.New(t)
+	s.Graph(host + "libraries: {acme: 1.2.3}\n")
+	s.Run("about").Has("acme", "1.2.3")
+}
