@@ -1,0 +1,91 @@
+package plan
+
+import (
+	"bufio"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"os/exec"
+	"strings"
+
+	"github.com/pulumi/pulumi/sdk/v3/go/common/apitype"
+
+	"github.com/metrostate-io/metrostate/contract"
+	"github.com/metrostate-io/metrostate/graph"
+)
+
+// Run starts a pulumi preview, up, refresh or destroy, collects its events until it ends, and returns the report.
+// It adds the flags that make the command print events, and takes over its output. The caller decides how it is
+// interrupted. If changed is not nil, it is called after each event, and may ask for a report.
+//
+// A command that fails, or cannot be started, gives a report whose result is [Failure] and whose errors say why.
+func (c *Collector) Run(cmd *exec.Cmd, changed func()) Report {
+	var stderr strings.Builder
+	cmd.Args = append(cmd.Args, "--json", "--non-interactive", "--color=never")
+	cmd.Env = append(cmd.Environ(), "PULUMI_ENABLE_STREAMING_JSON_PREVIEW=true")
+	cmd.Stderr = &stderr
+	stdout, err := cmd.StdoutPipe()
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err == nil {
+		lines := bufio.NewReader(stdout) // An event has no limit on its size.
+		for more := true; more; {
+			line, err := lines.ReadBytes('\n')
+			more = err == nil
+			if event := (apitype.EngineEvent{}); json.Unmarshal(line, &event) == nil {
+				if c.Add(event); changed != nil {
+					changed()
+				}
+			}
+		}
+		err = cmd.Wait()
+	}
+	c.end(err, stderr.String())
+	return c.Report()
+}
+
+// end makes sure that a run whose events were cut short does not pass for one that had nothing to do.
+func (c *Collector) end(err error, stderr string) {
+	explained := len(c.Report().AllErrors()) > 0
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if err == nil && !c.ended {
+		err = errors.New("pulumi ended without a summary of its run")
+	}
+	if err != nil && !explained {
+		c.Errors = append(c.Errors, cmp.Or(strings.TrimPrefix(strings.TrimSpace(stderr), "error: "), err.Error()))
+	}
+	c.ended, c.failed = true, c.failed || err != nil
+}
+
+// AllErrors lists the errors of the units, and then those of the run.
+func (r Report) AllErrors() (all []string) {
+	for _, u := range r.Units {
+		all = append(all, u.Errors...)
+	}
+	return append(all, r.Errors...)
+}
+
+// Specs lists the types of the given units and of those that a graph uses, for [NewCollector]. The graph may be nil.
+func Specs(units []contract.Unit, g *graph.Graph) (specs []*contract.Spec) {
+	for _, unit := range units {
+		specs = append(specs, unit.Spec())
+	}
+	seen := map[*graph.File]bool{nil: true}
+	var visit func(f *graph.File)
+	visit = func(f *graph.File) {
+		seen[f] = true
+		for _, u := range f.Units {
+			if u.Composite == nil && u.Spec != nil {
+				specs = append(specs, u.Spec)
+			} else if !seen[u.Composite] {
+				visit(u.Composite)
+			}
+		}
+	}
+	if g != nil {
+		visit(g.File)
+	}
+	return specs
+}
