@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/pulumi/pulumi/sdk/v3/go/property"
 )
 
 // A Checker collects what is wrong with a unit's settings, beyond what their types say. Checks run with no network,
@@ -78,6 +80,12 @@ func (c *Checker) mustExist(name string) {
 	if _, isInput := c.spec.Input(name); !isSetting && !isInput {
 		panic(fmt.Sprintf("contract: %s has no arg, secret or input %q", c.spec.ID, name))
 	}
+}
+
+// Check returns what the types alone find wrong with some settings, and the named inputs being the ones connected.
+func (s *Spec) Check(settings property.Map, connected []string) []Problem {
+	_, problems := s.check(fromProperty(property.New(settings)).(map[string]tree), connected, nil)
+	return problems
 }
 
 // check validates a unit's settings and connections. It returns the settings with their defaults.

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 )
@@ -41,7 +42,11 @@ func (u *TypedUnit[Args, Outputs]) construct(
 
 	outputs := new(Outputs)
 	component := any(outputs).(pulumi.ComponentResource)
-	if err := ctx.RegisterComponentResource(spec.Token, name, component, opts...); err != nil {
+	opts, err := withRenamedChildren(name, opts)
+	if err == nil {
+		err = ctx.RegisterComponentResource(spec.Token, name, component, opts...)
+	}
+	if err != nil {
 		return nil, blame(err)
 	}
 	args := new(Args)
@@ -73,6 +78,26 @@ func (u *TypedUnit[Args, Outputs]) construct(
 	}
 	registerOutputs(ctx, component, registered)
 	return outputs, nil
+}
+
+// withRenamedChildren passes a unit's former names on to its resources. The engine does that only while the state
+// has no unit of the new name, and a rename that was refused halfway leaves one there.
+func withRenamedChildren(name string, opts []pulumi.ResourceOption) ([]pulumi.ResourceOption, error) {
+	options, err := pulumi.NewResourceOptions(opts...)
+	if err != nil || len(options.Aliases) == 0 {
+		return opts, err
+	}
+	rename := func(child *pulumi.ResourceTransformationArgs) *pulumi.ResourceTransformationResult {
+		suffix, ours := strings.CutPrefix(child.Name, name)
+		var aliases []pulumi.Alias
+		for _, alias := range options.Aliases {
+			if former, ok := alias.Name.(pulumi.String); ok && ours {
+				aliases = append(aliases, pulumi.Alias{Name: former + pulumi.String(suffix)})
+			}
+		}
+		return &pulumi.ResourceTransformationResult{Props: child.Props, Opts: append(slices.Clip(child.Opts), pulumi.Aliases(aliases))}
+	}
+	return append(slices.Clip(opts), pulumi.Transformations([]pulumi.ResourceTransformation{rename})), nil
 }
 
 // fillArgs points every field of a unit's args at the checked settings, or at the input behind them.

@@ -182,7 +182,7 @@ func expand(output pulumi.Output) future {
 // collapse turns a future into an ordinary output of a Go type. With keepFieldSecrets, a secret that sits in a
 // field declared secret does not make the whole output secret.
 func collapse(f future, goType reflect.Type, keepFieldSecrets bool) pulumi.AnyOutput {
-	return compute(func(r *Reader) (tree, error) {
+	nested := compute(func(r *Reader) (tree, error) {
 		t := r.await(f)
 		var found decoding
 		value := reflect.New(goType).Elem()
@@ -191,6 +191,8 @@ func collapse(f future, goType reflect.Type, keepFieldSecrets bool) pulumi.AnyOu
 		}
 		return secretIf(found.secret || !keepFieldSecrets && toProperty(t).HasSecrets(), value.Interface()), nil
 	})
+	// A future resolves to another output, which pulumix does not look through. This does.
+	return pulumi.OutputWithDependencies(context.Background(), nested).(pulumi.AnyOutput)
 }
 
 func awaitOutput(output pulumi.Output) (internals.UnsafeAwaitOutputResult, error) {
