@@ -104,11 +104,8 @@ func withRenamedChildren(name string, opts []pulumi.ResourceOption) ([]pulumi.Re
 func fillArgs(fields reflect.Value, spec *Spec, checked future, inputs map[string]future) {
 	for _, p := range spec.Settings.Properties {
 		field := fields.FieldByIndex(p.index)
-		valueType, _ := inputValueType(field.Type())
 		value := compute(func(r *Reader) (tree, error) { return at(r.await(checked), p.Name), nil })
-		output := reflect.New(outputType(field.Type())).Elem()
-		output.Field(0).Set(reflect.ValueOf(collapse(value, valueType, true).OutputState))
-		field.Set(output)
+		field.Set(reflect.ValueOf(collapse(value, outputType(field.Type()), true)))
 	}
 	for _, p := range spec.Inputs {
 		*wireAt(fields, p) = compute(func(r *Reader) (tree, error) {

@@ -24,7 +24,7 @@ type future = pulumi.Output
 
 // ToOutput returns the wire as a single Pulumi output.
 func (w Wire[T]) ToOutput(context.Context) pulumix.Output[T] {
-	return pulumix.Output[T]{OutputState: collapse(w.future, reflect.TypeFor[T](), false).OutputState}
+	return collapse(w.future, reflect.TypeFor[pulumix.Output[T]](), false).(pulumix.Output[T])
 }
 
 // port lets reflection read and fill a Wire of any type.
@@ -179,20 +179,23 @@ func expand(output pulumi.Output) future {
 	})
 }
 
-// collapse turns a future into an ordinary output of a Go type. With keepFieldSecrets, a secret that sits in a
+// collapse turns a future into an output of the given pulumix.Output type. With keepFieldSecrets, a secret that sits in a
 // field declared secret does not make the whole output secret.
-func collapse(f future, goType reflect.Type, keepFieldSecrets bool) pulumi.AnyOutput {
+func collapse(f future, outputType reflect.Type, keepFieldSecrets bool) pulumi.Output {
+	typed := reflect.New(outputType).Elem()
+	valueType := typed.Interface().(pulumi.Output).ElementType()
 	nested := compute(func(r *Reader) (tree, error) {
 		t := r.await(f)
 		var found decoding
-		value := reflect.New(goType).Elem()
+		value := reflect.New(valueType).Elem()
 		if err := found.into(value, t, false); err != nil || found.unknown {
 			return unknown, err
 		}
 		return secretIf(found.secret || !keepFieldSecrets && toProperty(t).HasSecrets(), value.Interface()), nil
 	})
-	// A future resolves to another output, which pulumix does not look through. This does.
-	return pulumi.OutputWithDependencies(context.Background(), nested).(pulumi.AnyOutput)
+	// A future is untyped and resolves to another output, and pulumix copes with neither. This copy is typed and flat.
+	typed.Field(0).Set(reflect.ValueOf(nested.OutputState))
+	return pulumi.OutputWithDependencies(context.Background(), typed.Interface().(pulumi.Output))
 }
 
 func awaitOutput(output pulumi.Output) (internals.UnsafeAwaitOutputResult, error) {

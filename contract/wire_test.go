@@ -130,3 +130,11 @@ func TestEntitiesCrossThePluginBoundaryWhole(t *testing.T) {
 		}
 	})
 }
+
+func TestAFieldCanBeHandedToAnotherProvider(t *testing.T) {
+	key := pulumix.Cast[pulumi.StringOutput](Field(With(Known(account{}), Set(accountKey, pulumi.String("k"))), accountKey))
+	result, err := awaitOutput(pulumi.Sprintf("%s!", key.ApplyT(strings.ToUpper)))
+	if err != nil || result.Value != "K!" || !result.Secret {
+		t.Errorf("got %+v, %v", result, err)
+	}
+}
