@@ -3,8 +3,8 @@ package contract
 import (
 	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
+	"os"
 	"sync"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
@@ -16,7 +16,11 @@ import (
 )
 
 // Serve runs a library as the plugin pulumi-resource-<name>, until the Pulumi engine ends it.
+// It also answers [Inspect], by which graphs learn of the library's units.
 func Serve(library *Library) error {
+	if len(os.Args) == 2 && os.Args[1] == inspectFlag {
+		return serveInspection(library)
+	}
 	return provider.Main(library.Name, func(host *provider.HostClient) (pulumirpc.ResourceProviderServer, error) {
 		s := &server{library: library, host: host, operations: map[string]Operation{}}
 		s.running, s.cancel = context.WithCancel(context.Background())
@@ -41,6 +45,7 @@ type server struct {
 
 	shared    sync.Map // see Shared
 	revisions sync.Map // see Call.Witness
+	vault     vault
 	created   sync.Map // URN to the ID that this run gave it
 
 	mu         sync.Mutex
@@ -52,7 +57,7 @@ func (s *server) GetPluginInfo(context.Context, *emptypb.Empty) (*pulumirpc.Plug
 }
 
 func (s *server) GetSchema(context.Context, *pulumirpc.GetSchemaRequest) (*pulumirpc.GetSchemaResponse, error) {
-	schema, err := json.Marshal(map[string]string{"name": s.library.Name, "version": s.library.Version})
+	schema, err := s.library.PackageSchema()
 	return &pulumirpc.GetSchemaResponse{Schema: string(schema)}, err
 }
 

@@ -95,29 +95,45 @@ func (u *TypedUnit[Args, Outputs]) New(ctx *pulumi.Context, name string, args *A
 func (u *TypedUnit[Args, Outputs]) Instantiate(
 	ctx *pulumi.Context, name string, values property.Map, wires map[string][]AnyWire, opts ...pulumi.ResourceOption,
 ) (map[string]AnyWire, error) {
-	settings, inputs := map[string]future{}, map[string]future{}
+	settings, inputs, err := u.Spec().futures(name, values, wires)
+	if err != nil {
+		return nil, err
+	}
+	_, outputs, err := u.instantiate(ctx, name, settings, inputs, opts)
+	return outputs, err
+}
+
+// futures returns one future for each setting and each input of an instance.
+func (s *Spec) futures(name string, values property.Map, wires map[string][]AnyWire) (settings, inputs map[string]future, err error) {
+	settings, inputs = map[string]future{}, map[string]future{}
 	for key, value := range values.All {
 		settings[key] = pulumix.Val(fromProperty(value))
 	}
 	for key, sources := range wires {
-		switch p, ok := u.Spec().Input(key); {
+		switch p, ok := s.Input(key); {
 		case !ok || !p.Multiple && (len(sources) != 1 || sources[0].multiple):
-			return nil, &UnitError{name, u.Spec().ID, fmt.Errorf("the wires into %q do not fit an input", key)}
+			return nil, nil, &UnitError{name, s.ID, fmt.Errorf("the wires into %q do not fit an input", key)}
 		case p.Multiple:
 			inputs[key] = gather(sources)
 		default:
 			inputs[key] = sources[0].future
 		}
 	}
+	return settings, inputs, nil
+}
+
+func (u *TypedUnit[Args, Outputs]) instantiate(
+	ctx *pulumi.Context, name string, settings, inputs map[string]future, opts []pulumi.ResourceOption,
+) (pulumi.Resource, map[string]AnyWire, error) {
 	instance, err := u.construct(ctx, name, settings, inputs, opts)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	outputs := map[string]AnyWire{}
 	for _, p := range u.Spec().Outputs {
 		outputs[p.Name] = AnyWire{*wireAt(reflect.ValueOf(instance).Elem(), p), p.Multiple}
 	}
-	return outputs, nil
+	return any(instance).(pulumi.Resource), outputs, nil
 }
 
 func wireAt(owner reflect.Value, p Port) *future {

@@ -1,0 +1,136 @@
+package contract
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+	"github.com/pulumi/pulumi/sdk/v3/go/pulumi/provider"
+	pulumirpc "github.com/pulumi/pulumi/sdk/v3/proto/go"
+	"google.golang.org/protobuf/types/known/structpb"
+)
+
+// A servedUnit is a unit whose Build is in this process.
+type servedUnit interface {
+	Unit
+	instantiate(ctx *pulumi.Context, name string, settings, inputs map[string]future, opts []pulumi.ResourceOption) (pulumi.Resource, map[string]AnyWire, error)
+}
+
+// Construct registers a unit for a program in another process. The unit's resources and lookups go back through
+// the engine, as those of any program do, and so reach the same plugin and share what it keeps for the run.
+func (s *server) Construct(ctx context.Context, req *pulumirpc.ConstructRequest) (*pulumirpc.ConstructResponse, error) {
+	i := slices.IndexFunc(s.library.Units, func(u Unit) bool { return u.Spec().Token == req.GetType() })
+	if i < 0 {
+		return nil, fmt.Errorf("%w: there is no unit %s", errVersionMismatch, req.GetType())
+	}
+	unit, ok := s.library.Units[i].(servedUnit)
+	if !ok {
+		return nil, fmt.Errorf("%s was not declared with contract.Define", req.GetType())
+	}
+	values, err := fromRPC(req.GetInputs())
+	if err != nil {
+		return nil, err
+	}
+	settings, inputs, err := s.accept(unit, values.(map[string]tree))
+	if err != nil {
+		return nil, &UnitError{req.GetName(), unit.Spec().ID, err}
+	}
+
+	// The SDK would make each input unknown or secret as a whole. It gets stand-ins, and supplies only their dependencies.
+	for name := range req.GetInputs().GetFields() {
+		req.Inputs.Fields[name] = structpb.NewBoolValue(true)
+	}
+	response, err := provider.Construct(ctx, req, s.host.EngineConn(),
+		func(ctx *pulumi.Context, _, name string, standIns provider.ConstructInputs, options pulumi.ResourceOption) (*provider.ConstructResult, error) {
+			sources, err := standIns.Map()
+			if err != nil {
+				return nil, err
+			}
+			component, outputs, err := unit.instantiate(ctx, name, arriving(settings, sources), arriving(inputs, sources), []pulumi.ResourceOption{options})
+			if err != nil {
+				return nil, err
+			}
+			state := pulumi.Map{}
+			for _, p := range unit.Spec().Outputs {
+				output := send(outputs[p.Name].future, p.Type)
+				if state[p.Name] = output; at(values, exactKey) == nil {
+					state[p.Name] = compute(func(r *Reader) (tree, error) { return s.vault.seal(r.await(output)), nil })
+				}
+			}
+			return &provider.ConstructResult{URN: component.URN(), State: state}, nil
+		})
+	if failure, ok := errors.AsType[*UnitError](err); ok {
+		return nil, failure
+	}
+	return response, err
+}
+
+// exactKey is an input by which a graph says that it fills in no defaults, and keeps secrets field by field.
+const exactKey = "__exact"
+
+// accept sorts a caller's values into settings and inputs, and checks both. No compiler has seen these entities.
+func (s *server) accept(unit Unit, values map[string]tree) (settings, inputs map[string]tree, err error) {
+	spec := unit.Spec()
+	settings, inputs = map[string]tree{}, map[string]tree{}
+	ports := &Spec{ID: spec.ID, Settings: &Type{Kind: KindObject}}
+	entities := map[string]tree{}
+	for name, value := range values {
+		port, isInput := spec.Input(name)
+		switch missing := missingIn(value); {
+		case value == nil || name == exactKey:
+		case isInput && missing != nil:
+			inputs[name] = value
+		case isInput:
+			entities[name] = value
+			if values[exactKey] == nil {
+				entities[name] = s.vault.unseal(value)
+			}
+			ports.Settings.Properties = append(ports.Settings.Properties, port.Property)
+		case missing != nil:
+			return nil, nil, Problem{[]string{name}, missing.Error()}
+		case values[exactKey] != nil || !spec.isDefault(name, value):
+			settings[name] = value
+		}
+	}
+	entities, problems := ports.check(entities, nil, nil)
+	maps.Copy(inputs, entities)
+	connected := append(ports.Settings.Names(), slices.Collect(maps.Keys(inputs))...)
+	problems = append(problems, unit.Check(toProperty(settings).AsMap(), connected)...)
+
+	slices.SortStableFunc(problems, func(a, b Problem) int { return slices.Compare(a.Path[:1], b.Path[:1]) })
+	const mostShown = 20
+	var errs []error
+	for _, p := range problems[:min(len(problems), mostShown)] {
+		errs = append(errs, p)
+	}
+	if len(problems) > mostShown {
+		errs = append(errs, fmt.Errorf("and %d more problems", len(problems)-mostShown))
+	}
+	return settings, inputs, errors.Join(errs...)
+}
+
+// isDefault recognises what a generated SDK puts in for an arg that was left out, which must not count as given.
+func (s *Spec) isDefault(name string, value tree) bool {
+	p, ok := s.Settings.Property(name)
+	if !ok || !p.Type.isScalar() {
+		return false
+	}
+	var standard tree
+	return json.Unmarshal(p.Default, &standard) == nil && toProperty(standard).Equals(toProperty(value).WithSecret(false))
+}
+
+// arriving returns futures of values, each with the dependencies of its source.
+func arriving(values map[string]tree, sources pulumi.Map) map[string]future {
+	futures := map[string]future{}
+	for name, value := range values {
+		futures[name] = compute(func(r *Reader) (tree, error) {
+			r.awaitOutput(sources[name].(pulumi.Output))
+			return value, missingIn(value)
+		})
+	}
+	return futures
+}
