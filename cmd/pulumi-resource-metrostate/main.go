@@ -5,11 +5,11 @@ import (
 	"log"
 
 	"github.com/metrostate-io/metrostate/contract"
-	"github.com/metrostate-io/metrostate/units"
+	"github.com/metrostate-io/metrostate/schemas"
 )
 
 func main() {
-	if err := contract.Serve(units.Library); err != nil {
+	if err := contract.Serve(schemas.Library()); err != nil {
 		log.Fatal(err)
 	}
 }

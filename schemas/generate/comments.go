@@ -45,8 +45,12 @@ func (c *comments) err() error {
 }
 
 func (c *comments) ofType(symbol string) string {
+	return c.require(symbol, c.typeComment(symbol))
+}
+
+func (c *comments) typeComment(symbol string) string {
 	d, name := c.find(symbol)
-	return c.require(symbol, describe(d.doc, name, nil, nil))
+	return describe(d.doc, name, nil, nil)
 }
 
 func (c *comments) ofProperty(p contract.Property) string {

@@ -6,9 +6,7 @@ package generate
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -16,20 +14,18 @@ import (
 	"slices"
 
 	"github.com/metrostate-io/metrostate/contract"
+	"github.com/metrostate-io/metrostate/schemas/render"
 )
 
 // Options say what to describe, and where the files go.
 type Options struct {
 	Library *contract.Library
-	// Entities are listed along with those that the library's ports carry.
-	Entities []Entity
-	// Dir gets catalogue.json, graph.schema.json, units/ID.schema.json and entities/ID.schema.json.
+	// Dir gets catalogue.json, graph.schema.json, units/ID.schema.json, entities/ID.schema.json,
+	// descriptions.json and pulumi.json, the schema of the Pulumi package.
 	Dir string
 	// Reference is the path of the Markdown page.
 	Reference string
 }
-
-const schemaSuffix = ".schema.json"
 
 // Write brings the files up to date, and deletes the schemas of units and entities that are gone.
 func Write(options Options) error {
@@ -61,11 +57,11 @@ func pending(options Options) (map[string][]byte, error) {
 	if options.Library == nil || options.Dir == "" || options.Reference == "" {
 		return nil, errors.New("generating schemas needs a Library, a Dir and a Reference")
 	}
-	files, err := render(options)
+	files, err := contents(options)
 	if err != nil {
 		return nil, err
 	}
-	existing, err := fs.Glob(os.DirFS(options.Dir), "*/*"+schemaSuffix)
+	existing, err := fs.Glob(os.DirFS(options.Dir), "*/*"+render.SchemaSuffix)
 	if err != nil {
 		return nil, err
 	}
@@ -89,25 +85,27 @@ func pending(options Options) (map[string][]byte, error) {
 	return changes, nil
 }
 
-func render(options Options) (map[string][]byte, error) {
-	c, err := newCatalogue(options.Library, options.Entities)
+// contents returns each file by its path.
+func contents(options Options) (map[string][]byte, error) {
+	descriptions, err := Descriptions(options.Library)
 	if err != nil {
 		return nil, err
 	}
-	documents := map[string]any{"catalogue.json": c, "graph" + schemaSuffix: graphSchema(c)}
-	for _, u := range c.Units {
-		documents["units/"+u.ID+schemaSuffix] = u.settings.document(u.Title, u.Description)
+	library := *options.Library
+	library.Descriptions = string(descriptions)
+	named, err := render.Files(&library)
+	if err != nil {
+		return nil, err
 	}
-	for _, e := range c.Entities {
-		documents["entities/"+e.ID+schemaSuffix] = e.Schema.document(e.ID, e.Description)
+	packageSchema, err := library.PackageSchema()
+	if err != nil {
+		return nil, err
 	}
-	files := map[string][]byte{options.Reference: referencePage(c)}
-	for name, document := range documents {
-		text, err := json.MarshalIndent(document, "", "  ")
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", name, err)
-		}
-		files[filepath.Join(options.Dir, name)] = append(text, '\n')
+	named["descriptions.json"], named["pulumi.json"] = descriptions, append(packageSchema, '\n')
+	files := map[string][]byte{}
+	for name, content := range named {
+		files[filepath.Join(options.Dir, name)] = content
 	}
-	return files, nil
+	files[options.Reference], err = render.Reference(&library)
+	return files, err
 }

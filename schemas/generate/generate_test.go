@@ -132,7 +132,7 @@ func TestStaleFiles(t *testing.T) {
 
 func TestRefusalsComeTogether(t *testing.T) {
 	options := optionsFor(t, garden.BedUnit, garden.BedUnit, garden.WeedUnit)
-	options.Entities = []generate.Entity{generate.EntityOf[garden.Impostor]()}
+	options.Library.Entities = []contract.EntityType{contract.EntityOf[garden.Impostor]()}
 	err := generate.Write(options)
 	for _, want := range []string{
 		"garden.Weed needs a doc comment", "garden.Weed.Plant needs", "garden.WeedArgs.Depth needs",

@@ -37,7 +37,7 @@ func TestEveryEntityIsListed(t *testing.T) {
 		for _, match := range method.FindAllStringSubmatch(string(source), -1) {
 			found++
 			if _, ok := schemas.Entities.Schema(match[2]); !ok {
-				t.Errorf("entities.%s has no schema: list it in main.go and run `go generate ./schemas`", match[1])
+				t.Errorf("entities.%s has no schema: list it in schemas/library.go and run `go generate ./schemas`", match[1])
 			}
 		}
 	}

@@ -1,4 +1,4 @@
-package generate
+package render
 
 import (
 	"encoding/json"
@@ -109,7 +109,7 @@ func (s *schema) document(title, description string) *schema {
 	return &file
 }
 
-func schemaOf(t *contract.Type, docs *comments) *schema {
+func schemaOf(t *contract.Type, docs contract.Docs) *schema {
 	var s *schema
 	switch t.Kind {
 	case contract.KindList:
@@ -128,9 +128,9 @@ func schemaOf(t *contract.Type, docs *comments) *schema {
 	return s
 }
 
-func schemaOfProperty(p contract.Property, docs *comments) *schema {
+func schemaOfProperty(p contract.Property, docs contract.Docs) *schema {
 	s := schemaOf(p.Type, docs)
-	s.Description, s.Default, s.Secret = docs.ofProperty(p), p.Default, p.Secret
+	s.Description, s.Default, s.Secret = docs[p.Symbol], p.Default, p.Secret
 	switch p.Type.Kind {
 	case contract.KindList:
 		s.MinItems, s.MaxItems = p.Min, p.Max

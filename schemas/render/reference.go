@@ -1,4 +1,4 @@
-package generate
+package render
 
 import (
 	"bytes"
@@ -102,7 +102,7 @@ func (p *page) typeOf(s *schema) string {
 		text = "map of " + p.typeOf(s.Others)
 	case s.source.Kind == contract.KindObject:
 		if p.headings[s.source] == "" {
-			_, p.headings[s.source] = cutName(s.source.Symbol)
+			p.headings[s.source] = s.source.Name()
 			p.nested = append(p.nested, s)
 		}
 		text = link(strings.TrimSuffix(p.headings[s.source], entitySuffix), p.headings[s.source])
