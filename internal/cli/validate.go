@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/metrostate-io/metrostate/graph"
-	"github.com/metrostate-io/metrostate/units"
+	"github.com/metrostate-io/metrostate/graph/libraries"
 )
 
 func validateCommand() *cobra.Command {
@@ -23,10 +23,9 @@ func validateCommand() *cobra.Command {
 			if len(args) > 0 {
 				path = args[0]
 			}
-			if info, err := os.Stat(path); err == nil && info.IsDir() {
-				path = filepath.Join(path, graph.FileName)
-			}
-			_, err := graph.Load(path, graph.Options{Units: units.Library.Units})
+			path = graphPath(path)
+			project, err := libraries.Open("", path)
+			defer project.Close()
 			if err != nil {
 				// Each problem starts a line, where editors look for a position.
 				return fmt.Errorf("the graph is not valid\n%w", err)
@@ -35,4 +34,12 @@ func validateCommand() *cobra.Command {
 			return err
 		},
 	}
+}
+
+// graphPath returns the graph file of a directory, and any other path as it is.
+func graphPath(path string) string {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return filepath.Join(path, graph.FileName)
+	}
+	return path
 }

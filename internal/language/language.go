@@ -17,7 +17,7 @@ import (
 	"github.com/metrostate-io/metrostate/contract"
 )
 
-// Serve runs the plugin for the units of a library, until the Pulumi engine ends it or is gone.
+// Serve runs the plugin under the name and version of the built-in library, until the Pulumi engine ends it or is gone.
 func Serve(library *contract.Library) error {
 	serving, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
@@ -82,24 +82,27 @@ func (h *host) About(context.Context, *pulumirpc.AboutRequest) (*pulumirpc.About
 }
 
 // GetRequiredPackages asks for no version of our own plugin, so that an upgrade changes no provider in the state.
-func (h *host) GetRequiredPackages(_ context.Context, req *pulumirpc.GetRequiredPackagesRequest) (*pulumirpc.GetRequiredPackagesResponse, error) {
-	packages := []*pulumirpc.PackageDependency{{Kind: "resource", Name: h.library.Name}}
-	// Run reports a graph's problems. Here they would also stand in the way of destroy and refresh.
-	g, _ := h.load(req.GetInfo())
-	for _, library := range g.Libraries {
-		packages = append(packages, &pulumirpc.PackageDependency{Kind: "resource", Name: library.Name, Version: library.Version})
+// It leaves out the graph's libraries: Pulumi would download a missing one from an address that it guesses.
+func (h *host) GetRequiredPackages(context.Context, *pulumirpc.GetRequiredPackagesRequest) (*pulumirpc.GetRequiredPackagesResponse, error) {
+	return &pulumirpc.GetRequiredPackagesResponse{Packages: []*pulumirpc.PackageDependency{{Kind: "resource", Name: h.library.Name}}}, nil
+}
+
+// GetProgramDependencies lists the graph's libraries, for `pulumi about`. Run reports a graph's problems.
+func (h *host) GetProgramDependencies(_ context.Context, req *pulumirpc.GetProgramDependenciesRequest) (*pulumirpc.GetProgramDependenciesResponse, error) {
+	project, _ := open(req.GetInfo())
+	defer project.Close()
+	response := &pulumirpc.GetProgramDependenciesResponse{}
+	for _, library := range project.Graph.Libraries {
+		response.Dependencies = append(response.Dependencies, &pulumirpc.DependencyInfo{Name: library.Name, Version: library.Version})
 	}
-	return &pulumirpc.GetRequiredPackagesResponse{Packages: packages}, nil
+	return response, nil
 }
 
-// A graph has no dependencies but plugins, which Pulumi installs, and the runtime has no options.
-
-func (h *host) GetProgramDependencies(context.Context, *pulumirpc.GetProgramDependenciesRequest) (*pulumirpc.GetProgramDependenciesResponse, error) {
-	return &pulumirpc.GetProgramDependenciesResponse{}, nil
-}
-
-func (h *host) InstallDependencies(*pulumirpc.InstallDependenciesRequest, pulumirpc.LanguageRuntime_InstallDependenciesServer) error {
-	return nil
+// InstallDependencies installs nothing, and fails with what the user must install.
+func (h *host) InstallDependencies(req *pulumirpc.InstallDependenciesRequest, _ pulumirpc.LanguageRuntime_InstallDependenciesServer) error {
+	project, _ := open(req.GetInfo())
+	defer project.Close()
+	return project.Err()
 }
 
 func (h *host) RuntimeOptionsPrompts(context.Context, *pulumirpc.RuntimeOptionsRequest) (*pulumirpc.RuntimeOptionsResponse, error) {

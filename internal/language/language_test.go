@@ -160,7 +160,7 @@ func TestAnInterruptEndsTheRunAndDeletesNothing(t *testing.T) {
 	}
 }
 
-func TestLibrariesAreRequiredPlugins(t *testing.T) {
+func TestAboutListsLibraries(t *testing.T) {
 	t.Parallel()
 	s := stacktest.New(t)
 	s.Graph(host + "libraries: {acme: 1.2.3}\n")

@@ -12,15 +12,16 @@ import (
 
 	"github.com/metrostate-io/metrostate/contract"
 	"github.com/metrostate-io/metrostate/graph"
+	"github.com/metrostate-io/metrostate/graph/libraries"
 )
 
-// load reads the project's graph: graph.yaml, or the file that Pulumi.yaml names as main.
-func (h *host) load(info *pulumirpc.ProgramInfo) (*graph.Graph, error) {
+// open reads the project's graph: graph.yaml, or the file that Pulumi.yaml names as main.
+func open(info *pulumirpc.ProgramInfo) (*libraries.Project, error) {
 	name := info.GetEntryPoint()
 	if name == "" || name == "." {
 		name = graph.FileName
 	}
-	return graph.Load(name, graph.Options{Units: h.library.Units, Dir: info.GetProgramDirectory()})
+	return libraries.Open(info.GetProgramDirectory(), name)
 }
 
 // Run never reports success for a graph that was registered only in part, as the engine would delete the rest.
@@ -45,7 +46,7 @@ func (h *host) Run(ctx context.Context, req *pulumirpc.RunRequest) (*pulumirpc.R
 	defer func() { _ = program.Close() }()
 
 	done := make(chan error, 1)
-	go func() { done <- h.deploy(program, req.GetInfo()) }()
+	go func() { done <- deploy(program, req.GetInfo()) }()
 	select {
 	case <-h.running.Done():
 		return &pulumirpc.RunResponse{Bail: true}, nil
@@ -58,11 +59,13 @@ func (h *host) Run(ctx context.Context, req *pulumirpc.RunRequest) (*pulumirpc.R
 	return &pulumirpc.RunResponse{Bail: err != nil}, nil
 }
 
-func (h *host) deploy(ctx *pulumi.Context, info *pulumirpc.ProgramInfo) error {
-	g, err := h.load(info)
+func deploy(ctx *pulumi.Context, info *pulumirpc.ProgramInfo) error {
+	project, err := open(info)
+	defer project.Close()
 	if err != nil {
 		return err
 	}
+	g := project.Graph
 	// Resolving comes before even the stack is registered, so that a bad graph leaves its outputs alone.
 	body, err := graph.Resolve(ctx, g)
 	if err != nil {
