@@ -66,6 +66,41 @@ type refusalError struct{ error }
 // Register declares the resource under a unit, and returns its revision: an opaque text that changes whenever the
 // resource performs steps. What is derived from the revision comes after those steps.
 func (res *Resource[In, State]) Register(s *Scope, inputs Wire[In], opts ...pulumi.ResourceOption) (revision Wire[string], err error) {
+	registered, err := res.register(s, inputs, opts)
+	if err != nil {
+		return revision, err
+	}
+	return From(registered.Revision), nil
+}
+
+// RegisterWithState is [Resource.Register] for a unit that also reads what the resource remembers, secret field by
+// field. A preview has the state that Plan returned, which Apply may yet change. If it has no plan because some inputs
+// are unknown, it has the saved state, which is unknown for a new resource.
+func (res *Resource[In, State]) RegisterWithState(
+	s *Scope, inputs Wire[In], opts ...pulumi.ResourceOption,
+) (revision Wire[string], state Wire[State], err error) {
+	registered, err := res.register(s, inputs, opts)
+	if err != nil {
+		return revision, state, err
+	}
+	return From(registered.Revision), Wire[State]{compute(func(r *Reader) (tree, error) {
+		// One secret field makes Pulumi call the whole output secret, so the marks are made afresh.
+		result := r.awaitOutput(registered.State)
+		if !result.Known {
+			return unknown, nil
+		}
+		value, _, err := decode[State](result.Value)
+		return secretIf(res.hasUndeclaredSecrets(r.await(inputs.future)), encode(value)), err
+	})}, nil
+}
+
+type registeredResource struct {
+	pulumi.CustomResourceState
+	Revision pulumi.StringOutput `pulumi:"revision"`
+	State    pulumi.AnyOutput    `pulumi:"state"`
+}
+
+func (res *Resource[In, State]) register(s *Scope, inputs Wire[In], opts []pulumi.ResourceOption) (*registeredResource, error) {
 	properties := pulumi.Map{}
 	for _, name := range TypeOf[In]().Names() {
 		properties[name] = compute(func(r *Reader) (tree, error) {
@@ -76,14 +111,8 @@ func (res *Resource[In, State]) Register(s *Scope, inputs Wire[In], opts ...pulu
 			return at(value, name), nil
 		})
 	}
-	var registered struct {
-		pulumi.CustomResourceState
-		Revision pulumi.StringOutput `pulumi:"revision"`
-	}
-	if err := s.ctx.RegisterResource(res.Token, s.name, properties, &registered, append(opts, s.Parent())...); err != nil {
-		return revision, err
-	}
-	return From(registered.Revision), nil
+	registered := new(registeredResource)
+	return registered, s.ctx.RegisterResource(res.Token, s.name, properties, registered, append(opts, s.Parent())...)
 }
 
 func (res *Resource[In, State]) token() string { return res.Token }
