@@ -72,12 +72,21 @@ var ClusterTrust = &contract.Resource[TrustInputs, struct{}]{
 		if req.Previous != nil && req.Previous.Connection.CAFingerprint != found {
 			known := req.Previous.Connection.CAFingerprint
 			if !req.Inputs.Named {
-				return plan, contract.Refuse(fmt.Errorf("%w: the stack was deployed to the cluster with the CA %s, and the credentials are for %s. "+
-					"If the stack is to move there, set caFingerprint: %[3]s", metropolis.ErrDifferentCluster, known, found))
+				return plan, refuseMove(known, "the credentials are for", found)
 			}
-			plan.Notes = []string{fmt.Sprintf("the stack moves from the cluster %s to %s; the first is left as it is", known, found)}
+			plan.Notes = []string{moveNote(known, found)}
 		}
 		_, err = identify(ctx, call, req.Inputs.Connection)
 		return plan, err
 	},
+}
+
+// refuseMove refuses to take a stack from the CA that it knows to one that the user has not named.
+func refuseMove(known, evidence, found string) error {
+	return contract.Refuse(fmt.Errorf("%w: the stack was deployed to the cluster with the CA %s, and %s %s. "+
+		"If the stack is to move there, set caFingerprint: %[4]s", metropolis.ErrDifferentCluster, known, evidence, found))
+}
+
+func moveNote(known, found string) string {
+	return fmt.Sprintf("the stack moves from the cluster %s to %s; the first is left as it is", known, found)
 }

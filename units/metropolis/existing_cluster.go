@@ -61,10 +61,7 @@ var existingCluster = contract.Define(family, contract.Definition[ExistingCluste
 	Title: "Existing Metropolis Cluster",
 	Icon:  "mdi:server-network",
 	Check: func(c *contract.Checker) {
-		contract.CheckText(c, "endpoints", metropolis.ParseAddress)
-		contract.CheckText(c, "caFingerprint", entities.ParseFingerprint)
-		contract.CheckText(c, "outOfService", entities.ParseNodeRef)
-		k8s.CheckDescription(c)
+		checkIntroduction(c)
 		c.Needs("ownerKey", "ownerCertificate", "caCertificate")
 		c.Needs("ownerCertificate", "ownerKey")
 		if c.Given("ownerKey") && c.Given("configDir") {
@@ -83,9 +80,7 @@ func buildExistingCluster(s *contract.Scope, args *ExistingClusterArgs, out *Exi
 			OwnerKey:         contract.GetSecret(r, args.OwnerKey),
 			OwnerCertificate: contract.GetSecret(r, args.OwnerCertificate),
 			CACertificate:    contract.GetSecret(r, args.CACertificate),
-		}
-		if s.Given("caFingerprint") {
-			c.Connection.CAFingerprint, _ = entities.ParseFingerprint(contract.Get(r, args.CAFingerprint)) // Check has seen it parse.
+			CAFingerprint:    namedCA(r, args.CAFingerprint),
 		}
 		identity, err := resources.ClusterIdentity.Invoke(s, c.Connection)
 		c.ID, c.Name, c.Domain, c.Connection.CAFingerprint = identity.ID, s.Name(), identity.Domain, identity.ID
@@ -97,22 +92,47 @@ func buildExistingCluster(s *contract.Scope, args *ExistingClusterArgs, out *Exi
 		return err
 	}
 
+	out.ClusterOutputs, out.Nodes = introduce(s, found, revision, description{args.OutOfService, args.ExternalIPs, args.InternalIPsPolicy, args.Quirks})
+	return nil
+}
+
+// checkIntroduction checks the args of a unit that brings a cluster into a stack.
+func checkIntroduction(c *contract.Checker) {
+	contract.CheckText(c, "endpoints", metropolis.ParseAddress)
+	contract.CheckText(c, "caFingerprint", entities.ParseFingerprint)
+	contract.CheckText(c, "outOfService", entities.ParseNodeRef)
+	k8s.CheckDescription(c)
+}
+
+// namedCA reads the arg caFingerprint, which is empty if it was not given.
+func namedCA(r *contract.Reader, arg pulumix.Input[string]) string {
+	fingerprint, _ := entities.ParseFingerprint(contract.Get(r, arg)) // Check has seen it parse.
+	return fingerprint
+}
+
+// A description is what the user says of a cluster, beyond how to reach it.
+type description struct {
+	outOfService, externalIPs pulumix.Input[[]string]
+	internalIPsPolicy         pulumix.Input[entities.InternalIPsPolicy]
+	quirks                    pulumix.Input[entities.Quirks]
+}
+
+// introduce returns the outputs for a cluster that has its identity and connection, once a resource has vouched for it.
+func introduce(s *contract.Scope, found clusterWire, revision contract.Wire[string], d description) (ClusterOutputs, nodesWire) {
 	settings := []contract.Assignment[entities.MetropolisCluster]{
 		contract.Set(revisionField, revision),
-		contract.Set(outOfServiceField, outOfService(s, args.OutOfService)),
-		contract.Set(quirksField, args.Quirks),
-		contract.Set(func(c *entities.MetropolisCluster) *entities.InternalIPsPolicy { return &c.InternalIPsPolicy }, args.InternalIPsPolicy),
+		contract.Set(outOfServiceField, outOfService(s, d.outOfService)),
+		contract.Set(quirksField, d.quirks),
+		contract.Set(func(c *entities.MetropolisCluster) *entities.InternalIPsPolicy { return &c.InternalIPsPolicy }, d.internalIPsPolicy),
 	}
 	if s.Given("externalIps") {
-		settings = append(settings, contract.Set(externalIPsField, args.ExternalIPs))
+		settings = append(settings, contract.Set(externalIPsField, d.externalIPs))
 	}
 	cluster := contract.With(found, settings...)
-	out.ClusterOutputs = outputsOf(s, cluster)
-	out.Nodes = contract.DeriveWire(func(r *contract.Reader) (nodesWire, error) {
+	return outputsOf(s, cluster), contract.DeriveWire(func(r *contract.Reader) (nodesWire, error) {
 		list, err := findNodes(r, s, cluster, fleet.Selector{})
 		return wireOf(list), err
 	})
-	return nil
 }
 
 func outOfService(s *contract.Scope, arg pulumix.Input[[]string]) contract.Wire[[]string] {

@@ -2,4 +2,4 @@ package metropolis
 
 import "github.com/metrostate-io/metrostate/contract"
 
-var bootUnits = []contract.Unit{}
+var bootUnits = []contract.Unit{bootstrap, ownership, joinParameters}
