@@ -2,11 +2,9 @@ package graph
 
 import (
 	"encoding/json"
-	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
@@ -100,7 +98,7 @@ func (f *File) declareArg(e Entry, s site) {
 	} else if n := fields["items"]; n != nil {
 		s.field("items").fail(n.Position, "has no effect unless the type is list or map")
 	}
-	for _, n := range asList(fields["enum"]) {
+	for _, n := range fields["enum"].List() {
 		if scalar.Kind != contract.KindString {
 			s.field("enum").fail(fields["enum"].Position, "only strings can have an enum")
 		} else if value, ok := s.field("enum").word(n, "text"); ok {
@@ -119,8 +117,9 @@ func (f *File) declareArg(e Entry, s site) {
 		} else {
 			value = d.value(n, p.Type, s)
 		}
-		for _, problem := range conform(value, p.Type, nil) {
-			s.field(problem.Path...).fail(n.Position, "%s", problem.Message)
+		alone := contract.Spec{Settings: &contract.Type{Kind: contract.KindObject, Properties: []contract.Property{p}}}
+		for _, problem := range alone.Check(property.Map{}.Set(p.Name, value), nil) {
+			s.field(problem.Path[1:]...).fail(n.Position, "%s", problem.Message)
 			value = unknown
 		}
 		if f.defaults[p.Name] = value; !value.HasComputed() {
@@ -168,51 +167,4 @@ func (l *loader) entities() map[string]contract.Port {
 		}
 	}
 	return ports
-}
-
-// checkComposite is [contract.Unit.Check] for a file.
-func checkComposite(spec *contract.Spec, settings property.Map, connected []string) (problems []contract.Problem) {
-	for _, p := range spec.Settings.Properties {
-		if value, given := settings.GetOk(p.Name); given {
-			problems = append(problems, conform(value, p.Type, []string{p.Name})...)
-		} else if p.Required {
-			problems = append(problems, contract.Problem{Path: []string{p.Name}, Message: "is required"})
-		}
-	}
-	for _, p := range spec.Inputs {
-		if p.Required && !slices.Contains(connected, p.Name) {
-			problems = append(problems, contract.Problem{Path: []string{p.Name}, Message: "is required: connect an output of type " + p.Entity.ID})
-		}
-	}
-	return problems
-}
-
-// conform checks a value against one of the types that a file can declare.
-func conform(v property.Value, t *contract.Type, path []string) (problems []contract.Problem) {
-	inside := func(step string, item property.Value) {
-		problems = append(problems, conform(item.WithSecret(v.Secret()), t.Elem, slices.Concat(path, []string{step}))...)
-	}
-	switch {
-	case v.IsComputed(), v.IsBool() && t.Kind == contract.KindBoolean, v.IsNumber() && t.Kind == contract.KindNumber:
-	case v.IsNumber() && t.Kind == contract.KindInteger && v.AsNumber() == float64(int64(v.AsNumber())):
-	case v.IsString() && t.Kind == contract.KindString:
-		if t.Enum != nil && !slices.Contains(t.Enum, v.AsString()) {
-			shown := strconv.Quote(v.AsString())
-			if v.Secret() {
-				shown = "[secret]"
-			}
-			return []contract.Problem{{Path: path, Message: shown + " is not a valid value; " + contract.Suggest(v.AsString(), t.Enum)}}
-		}
-	case v.IsArray() && t.Kind == contract.KindList:
-		for i, item := range v.AsArray().All {
-			inside(strconv.Itoa(i), item)
-		}
-	case v.IsMap() && t.Kind == contract.KindMap:
-		for key, item := range v.AsMap().AllStable {
-			inside(key, item)
-		}
-	default:
-		return []contract.Problem{{Path: path, Message: fmt.Sprintf("expected a value of type %s", t.Kind)}}
-	}
-	return problems
 }

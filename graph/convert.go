@@ -42,6 +42,45 @@ func convert(v property.Value, t *contract.Type) property.Value {
 	return v.WithSecret(secret)
 }
 
+// JSON gives a value as a form shows it: read by the type of its field, with its references and escapes as they are
+// written. What does not fit the type, or has none, stays text.
+func (n *Node) JSON(t *contract.Type) json.RawMessage {
+	text, _ := json.Marshal(n.typed(t)) // Plain values always marshal.
+	return text
+}
+
+func (n *Node) typed(t *contract.Type) any {
+	if t == nil {
+		t = &contract.Type{Kind: contract.KindString}
+	}
+	switch {
+	case n.Kind == NullNode:
+		return nil
+	case n.Kind == ListNode, t.Kind == contract.KindList && (n.Kind == MapNode || !holdsReference(n)):
+		items := []any{}
+		for _, item := range n.List() {
+			items = append(items, item.typed(t.Elem))
+		}
+		return items
+	case n.Kind == MapNode:
+		fields := map[string]any{}
+		for _, e := range n.Entries {
+			fields[e.Key] = e.Value.typed(fieldType(t, e.Key))
+			if t.Kind == contract.KindMap && t.Elem.Kind == contract.KindString && e.Value.Kind == NullNode {
+				fields[e.Key] = e.Value.Text
+			}
+		}
+		return fields
+	}
+	switch v := parseText(n.Text, t); {
+	case v.IsBool():
+		return v.AsBool()
+	case v.IsNumber():
+		return v.AsNumber()
+	}
+	return n.Text
+}
+
 func parseText(text string, t *contract.Type) property.Value {
 	trimmed := strings.TrimSpace(text)
 	switch t.Kind {

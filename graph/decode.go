@@ -114,7 +114,7 @@ func fieldType(t *contract.Type, key string) *contract.Type {
 func (d *decoder) items(n *Node, t *contract.Type, s site) property.Value {
 	var items []property.Value
 	var origins []*Node
-	for i, item := range asList(n) {
+	for i, item := range n.List() {
 		s, made := s.field(strconv.Itoa(i)), []property.Value(nil)
 		if _, ok := wholeReference(item); !ok {
 			made = append(made, d.value(item, t.Elem, s))

@@ -23,7 +23,7 @@ func Resolve(ctx *pulumi.Context, g *Graph) (pulumi.RunFunc, error) {
 		return nil, g.problems
 	}
 	r := &report{}
-	for _, p := range checkComposite(g.Spec, property.Map{}, nil) {
+	for _, p := range g.Spec.Check(property.Map{}, nil) {
 		site{report: r}.field(p.Path...).fail(g.Root.Position, "is required, so this file can only be a unit of another graph")
 	}
 	if err := r.err(); err != nil {

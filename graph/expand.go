@@ -114,7 +114,7 @@ func (sc *scope) add(u *Unit) {
 	}
 	var problems []contract.Problem
 	if connected := slices.Collect(maps.Keys(inputs)); u.Composite != nil {
-		problems = checkComposite(u.Spec, settings, connected)
+		problems = u.Spec.Check(settings, connected)
 	} else {
 		problems = u.implementation.Check(settings, connected)
 	}

@@ -1,6 +1,8 @@
 package graph
 
 import (
+	"errors"
+	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
@@ -17,6 +19,7 @@ const version = 1
 // A File is what one graph file declares, in the order in which it is written.
 type File struct {
 	Path string
+	Text []byte
 	// Root is the whole document. It is nil if the file is not valid YAML.
 	Root    *Node
 	Units   []*Unit
@@ -79,16 +82,46 @@ type Wire struct {
 
 func (w Wire) String() string { return w.Unit + "." + w.Port }
 
+// ParseWire splits unit.output at its last dot.
+func ParseWire(text string) Wire {
+	text = strings.TrimSpace(text)
+	if dot := strings.LastIndex(text, "."); dot >= 0 {
+		return Wire{Unit: text[:dot], Port: text[dot+1:]}
+	}
+	return Wire{Unit: text}
+}
+
+// Unit returns nil if the file has no unit of that name.
+func (f *File) Unit(name string) *Unit { return f.byName[name] }
+
 var (
 	unitName = regexp.MustCompile(`^[a-z][a-z0-9._-]+$`)
 	portName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_-]*$`)
 )
 
+// MaxNameLength bounds the name of a unit.
+const MaxNameLength = 64
+
 const (
-	maxNameLength = 64
-	unitNameRule  = "a unit's name has 2 to 64 characters: a lower-case letter, then lower-case letters, digits, -, _ and ."
-	portNameRule  = "the name must be a letter, then letters, digits, - and _"
+	unitNameRule = "a unit's name has 2 to 64 characters: a lower-case letter, then lower-case letters, digits, -, _ and ."
+	portNameRule = "the name must be a letter, then letters, digits, - and _"
 )
+
+// CheckUnitName says why a name cannot be that of a unit.
+func CheckUnitName(name string) error {
+	if !unitName.MatchString(name) || len(name) > MaxNameLength {
+		return fmt.Errorf("%s", unitNameRule)
+	}
+	return nil
+}
+
+// CheckPortName says why a name cannot be that of an output, an input or a secret.
+func CheckPortName(name string) error {
+	if !portName.MatchString(name) {
+		return errors.New(portNameRule)
+	}
+	return nil
+}
 
 // read fills the file from its document and returns its top-level values, or nil if it is not worth checking further.
 func (f *File) read(root *Node, s site) map[string]*Node {
@@ -154,8 +187,8 @@ func checkVersion(root *Node, s site) bool {
 
 func readUnit(e Entry, s site) *Unit {
 	u := &Unit{Position: e.Position, Name: e.Key}
-	if !unitName.MatchString(u.Name) || len(u.Name) > maxNameLength {
-		s.fail(u.Position, unitNameRule)
+	if err := CheckUnitName(u.Name); err != nil {
+		s.fail(u.Position, "%v", err)
 	}
 	fields := s.fields(e.Value, "type", "args", "secrets", "inputs", "renamedFrom")
 	if n := fields["type"]; n == nil {
@@ -169,9 +202,10 @@ func readUnit(e Entry, s site) *Unit {
 		u.Inputs = append(u.Inputs, readConnection(input))
 	}
 	s = s.field("renamedFrom")
-	if n := fields["renamedFrom"]; n == nil || n.Kind != MapNode {
-		u.RenamedFrom = readFormerNames(n, s)
-	} else {
+	for _, n := range fields["renamedFrom"].List() {
+		if n.Kind != MapNode {
+			u.RenamedFrom = append(u.RenamedFrom, readFormerNames(n, s)...)
+		}
 		for _, e := range n.Entries {
 			u.Moved = append(u.Moved, Move{Name{e.Position, e.Key}, readFormerNames(e.Value, s.field(e.Key))})
 		}
@@ -180,7 +214,7 @@ func readUnit(e Entry, s site) *Unit {
 }
 
 func readFormerNames(n *Node, s site) (names []Name) {
-	for _, item := range asList(n) {
+	for _, item := range n.List() {
 		if text, ok := s.word(item, "a unit's former name"); ok && unitName.MatchString(text) {
 			names = append(names, Name{item.Position, text})
 		} else if ok {
@@ -193,11 +227,9 @@ func readFormerNames(n *Node, s site) (names []Name) {
 // readConnection leaves a malformed wire for the check of wires to report, once the input is known to be one.
 func readConnection(e Entry) Connection {
 	c := Connection{Position: e.Position, Name: e.Key}
-	for _, item := range asList(e.Value) {
-		w := Wire{Position: item.Position, Unit: strings.TrimSpace(item.Text)}
-		if dot := strings.LastIndex(w.Unit, "."); dot >= 0 {
-			w.Unit, w.Port = w.Unit[:dot], w.Unit[dot+1:]
-		}
+	for _, item := range e.Value.List() {
+		w := ParseWire(item.Text)
+		w.Position = item.Position
 		c.Wires = append(c.Wires, w)
 	}
 	return c

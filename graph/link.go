@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -105,6 +106,62 @@ func (f *File) checkWires(c Connection, input *contract.Port, s site) {
 	}
 }
 
+// CheckWire says why one more wire cannot go into an input of a unit, by the rules and in the words of validation.
+// Problems that the file has already do not count.
+func (f *File) CheckWire(unit, input, wire string) error {
+	u, w := f.byName[unit], ParseWire(wire)
+	if u == nil || u.Spec == nil {
+		return fmt.Errorf("there is no unit %q of a known type", unit)
+	}
+	w.Line = -1 // Tells its problems from those of the wires that are written.
+	s, c := site{report: &report{}}, Connection{Name: input}
+	if checkPlace(u.Spec, "inputs", Entry{Position: w.Position, Key: input}, s) {
+		if i := slices.IndexFunc(u.Inputs, func(c Connection) bool { return c.Name == input }); i >= 0 {
+			c = u.Inputs[i]
+		}
+		c.Wires = append(slices.Clone(c.Wires), w)
+		port, _ := u.Spec.Input(input)
+		f.checkWires(c, port, s)
+	}
+	if i := slices.IndexFunc(s.report.problems, func(p Problem) bool { return p.Position == w.Position }); i >= 0 {
+		return fmt.Errorf("%s: %s", input, s.report.problems[i].Message)
+	}
+	if route := f.Route(unit, w.Unit); route != nil {
+		return fmt.Errorf(formsCycle, strings.Join(append(route, unit), " -> "))
+	}
+	return nil
+}
+
+// Route lists the units along some chain of wires from one unit to another, both included. It is nil if there is none.
+func (f *File) Route(from, to string) []string {
+	seen := map[string]bool{}
+	var search func(name string) []string
+	search = func(name string) []string {
+		if name == from {
+			return []string{name}
+		}
+		if u := f.byName[name]; u != nil && !seen[name] {
+			seen[name] = true
+			for _, c := range u.Inputs {
+				for _, w := range c.Wires {
+					if route := search(w.Unit); route != nil {
+						return append(route, name)
+					}
+				}
+			}
+		}
+		return nil
+	}
+	return search(to)
+}
+
+// Source returns the port that a wire comes from, or nil if that is not known.
+func (f *File) Source(w Wire) *contract.Port {
+	return f.source(w, site{report: &report{overflowed: true}})
+}
+
+const formsCycle = "the wires form a cycle: %s"
+
 // fitting points to an output that would fit, on the unit that a wire comes from.
 func (f *File) fitting(w Wire, input *contract.Port) string {
 	ports, _ := f.ports(w.Unit)
@@ -169,7 +226,7 @@ func (f *File) sort(r *report) {
 				} else if !r.overflowed {
 					cycle := append(slices.Clone(trail[start:]), w.Unit)
 					slices.Reverse(cycle)
-					site{r, u.Name, []string{c.Name}}.fail(w.Position, "the wires form a cycle: %s", strings.Join(cycle, " -> "))
+					site{r, u.Name, []string{c.Name}}.fail(w.Position, formsCycle, strings.Join(cycle, " -> "))
 				}
 			}
 		}

@@ -36,11 +36,11 @@ func newLoader(options Options) *loader {
 }
 
 func (l *loader) parse(path string, text []byte) *File {
-	f, s := &File{Path: path}, site{report: l.report}
+	f, s := &File{Path: path, Text: text}, site{report: l.report}
 	l.chain = append(l.chain, filepath.Clean(path))
 	defer func() { l.chain = l.chain[:len(l.chain)-1] }()
 
-	root := parseYAML(path, text, l.report)
+	root := parseYAML(path, text, l.report).Root
 	if root == nil {
 		return f
 	}

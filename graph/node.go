@@ -27,6 +27,8 @@ type Node struct {
 	Text    string
 	Items   []*Node
 	Entries []Entry
+	// Plain is set for a scalar that is written without quotes, and Flow for a list or map that is written in brackets.
+	Plain, Flow bool
 
 	size   size
 	height int
@@ -79,8 +81,17 @@ func (s site) word(n *Node, what string) (string, bool) {
 	return strings.TrimSpace(n.Text), n.Kind == ScalarNode
 }
 
-// asList lets a single value stand for a list of one.
-func asList(n *Node) []*Node {
+// Get returns the value under a key of a map, or nil. The node may be nil.
+func (n *Node) Get(key string) *Node {
+	if n == nil {
+		return nil
+	}
+	e, _ := findEntry(n.Entries, key)
+	return e.Value
+}
+
+// List lets a single value stand for a list of one. The node may be nil.
+func (n *Node) List() []*Node {
 	switch {
 	case n == nil || n.Kind == NullNode:
 		return nil
@@ -118,8 +129,9 @@ type treeBuilder struct {
 	total size
 }
 
-func buildTree(file string, root *yaml.Node, s site) *Node {
-	return (&treeBuilder{site: s, file: file, anchored: map[*yaml.Node]*Node{}}).build(root, 0)
+func buildTree(file string, written *yaml.Node, s site) Tree {
+	b := &treeBuilder{site: s, file: file, anchored: map[*yaml.Node]*Node{}}
+	return Tree{b.build(written, 0), written, b.anchored}
 }
 
 func (b *treeBuilder) position(y *yaml.Node) Position { return Position{b.file, y.Line, y.Column} }
@@ -148,7 +160,7 @@ func (b *treeBuilder) build(y *yaml.Node, depth int) *Node {
 	if y.Style&yaml.TaggedStyle != 0 && !slices.Contains([]string{"!!str", "!!int", "!!float", "!!bool", "!!null", "!!seq", "!!map", "!!merge"}, y.Tag) {
 		b.fail(at, "YAML tags are not supported; text that starts with ! needs quotes")
 	}
-	n := &Node{Position: at, Text: y.Value, size: size{bytes: len(y.Value)}}
+	n := &Node{Position: at, Text: y.Value, Plain: y.Style == 0, Flow: y.Style&yaml.FlowStyle != 0, size: size{bytes: len(y.Value)}}
 	switch {
 	case y.Kind == yaml.SequenceNode:
 		n.Kind, n.size.entries = ListNode, len(y.Content)
@@ -186,7 +198,7 @@ func (b *treeBuilder) pair(written []*yaml.Node, children []*Node) []Entry {
 		key, value, at := children[i], children[i+1], b.position(written[i])
 		switch first, repeated := lines[key.Text]; {
 		case written[i].Tag == "!!merge":
-			merged = append(merged, asList(value)...)
+			merged = append(merged, value.List()...)
 		case key.Kind == ListNode || key.Kind == MapNode:
 			b.fail(at, "a key must be text; text that starts with { or [ needs quotes")
 		case strings.HasPrefix(key.Text, "\u00a0"):

@@ -68,6 +68,29 @@ func wholeReference(n *Node) (part, bool) {
 	return parts[0], true
 }
 
+// IsSecretReference reports whether a value may stand under secrets. Any other may be the secret itself.
+func (n *Node) IsSecretReference() bool {
+	ref, ok := wholeReference(n)
+	return ok && ref.source != "arg"
+}
+
+// References lists what a value and all inside it take from one source, such as arg.
+func (n *Node) References(source string) (names []string) {
+	parts, _ := splitReferences(n.Text)
+	for _, p := range parts {
+		if p.source == source {
+			names = append(names, p.text)
+		}
+	}
+	for _, item := range n.Items {
+		names = append(names, item.References(source)...)
+	}
+	for _, e := range n.Entries {
+		names = append(names, e.Value.References(source)...)
+	}
+	return names
+}
+
 func holdsReference(n *Node) bool {
 	return strings.Contains(strings.ReplaceAll(n.Text, "$${", ""), "${") || slices.ContainsFunc(n.Items, holdsReference) ||
 		slices.ContainsFunc(n.Entries, func(e Entry) bool { return holdsReference(e.Value) })

@@ -13,17 +13,33 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// parseYAML returns the tree of a file's one document, or nil after reporting why there is none.
-func parseYAML(path string, text []byte, r *report) *Node {
+// A Tree is the one YAML document of a file.
+type Tree struct {
+	Root *Node
+	// Written is the document before its aliases and merge keys are resolved.
+	Written *yaml.Node
+	// Anchors has the value of each written node that has an anchor.
+	Anchors map[*yaml.Node]*Node
+}
+
+// ParseTree reads YAML within the limits of a graph, and checks nothing else. An error is of type [Problems].
+func ParseTree(path string, text []byte) (Tree, error) {
+	r := &report{}
+	tree := parseYAML(path, text, r)
+	return tree, r.err()
+}
+
+// parseYAML returns a tree with no root after reporting why there is none.
+func parseYAML(path string, text []byte, r *report) Tree {
 	s, start := site{report: r}, Position{path, 1, 1}
 	if written := (size{len(text), countEntries(text)}); !written.fits(s, start, "") {
-		return nil
+		return Tree{}
 	}
 	number := 0
 	for line := range bytes.Lines(text) {
 		if number++; bytes.HasPrefix(line, []byte("<<<<<<<")) || bytes.HasPrefix(line, []byte("=======")) || bytes.HasPrefix(line, []byte(">>>>>>>")) {
 			s.fail(Position{path, number, 1}, "this is a merge conflict marker; resolve the conflict first")
-			return nil
+			return Tree{}
 		}
 	}
 	documents, err := decodeDocuments(text)
@@ -39,7 +55,7 @@ func parseYAML(path string, text []byte, r *report) *Node {
 	default:
 		return buildTree(path, documents[0].Content[0], s)
 	}
-	return nil
+	return Tree{}
 }
 
 // countEntries estimates keys and list items from their punctuation, before the parser spends memory on them.
