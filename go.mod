@@ -20,9 +20,10 @@ require (
 )
 
 require (
-	github.com/cloudflare/cloudflare-go v0.119.0 // indirect
+	github.com/cloudflare/cloudflare-go v0.119.0
 	github.com/goccy/go-json v0.10.5 // indirect
 	github.com/google/go-querystring v1.1.0 // indirect
+	go4.org/netipx v0.0.0-20260823151212-3075585bcbeb
 )
 
 require (
@@ -140,7 +141,7 @@ require (
 	golang.org/x/sys v0.50.0 // indirect
 	golang.org/x/term v0.48.0 // indirect
 	golang.org/x/text v0.44.0 // indirect
-	golang.org/x/time v0.15.0 // indirect
+	golang.org/x/time v0.15.0
 	golang.org/x/tools v0.52.0 // indirect
 	google.golang.org/genproto/googleapis/api v0.0.0-20260817212433-ac3dfec99bb1 // indirect
 	google.golang.org/genproto/googleapis/rpc v0.0.0-20260928230214-8a89bd6388cc // indirect

@@ -50,10 +50,12 @@ type Record struct {
 
 // Contents is what is stored for a name, in any order and spelling.
 type Contents struct {
-	// Records are the name's A, AAAA, CNAME, MX and TXT records.
+	// Records are the name's A, AAAA, CNAME, MX and TXT records. Those of other types may be among them.
 	Records []Record
 	// Marks are the TXT and CNAME records at the name's [MarkName].
 	Marks []Record
+	// Delegation is the name, this one or one above it, at which NS records hand it to another zone.
+	Delegation string
 }
 
 // Limits says what a backend can store.
@@ -63,7 +65,8 @@ type Limits struct {
 	DefaultTTL, MinTTL, MaxTTL int
 	// ProxiedTTL is the TTL that every proxied record is given. Zero means that there is no proxy.
 	ProxiedTTL int
-	// ApexCNAME says that the zone's own name can be an alias.
+	// ApexCNAME says that the zone's own name can be an alias. The backend serves it as addresses, so that
+	// records of other types can stand beside it.
 	ApexCNAME bool
 }
 

@@ -26,6 +26,12 @@ func IsMark(r Record) bool {
 	return ok
 }
 
+// name is the unit as the user wrote it, without what follows "#" to tell its kind.
+func (o Owner) name() string {
+	name, _, _ := strings.Cut(o.Unit, "#")
+	return name
+}
+
 type mark struct {
 	owner      Owner
 	types      []entities.RecordType
@@ -78,7 +84,7 @@ func claim(name string, marks []Record, owners []Owner) (mark, error) {
 		case slices.Contains(owners, them):
 			continue
 		case them.Stack == us.Stack && them.ID == us.ID:
-			reason = fmt.Sprintf("belongs to unit %q of this stack; if %q is that unit under a new name, give it renamedFrom: %s (in Go, a Pulumi alias)", them.Unit, us.Unit, them.Unit)
+			reason = fmt.Sprintf("belongs to unit %q of this stack; if %q is that unit under a new name, give it renamedFrom: %s (in Go, a Pulumi alias)", them.name(), us.name(), them.name())
 		case them.Stack == us.Stack:
 			reason = fmt.Sprintf("belongs to unit %q of another stack that is also called %q; if that stack is gone, delete its records and the TXT record %s by hand", them.Unit, them.Stack, MarkName(name))
 		default:

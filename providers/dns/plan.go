@@ -26,7 +26,7 @@ func Plan(owner Owner, formerly []Owner, desired []Name, release []string, obser
 			refusals = append(refusals, fmt.Errorf("%s was not read before planning", name))
 			return
 		}
-		change, err := plan(Contents{canonical(contents.Records), canonical(contents.Marks)})
+		change, err := plan(Contents{canonical(contents.Records), canonical(contents.Marks), contents.Delegation})
 		if err != nil {
 			refusals = append(refusals, err)
 		} else if len(change.Edits()) > 0 {
@@ -77,6 +77,9 @@ func (p planner) publish(n Name, before Contents) (Change, error) {
 			n.Name, len(wanted), size, maxNameBytes)
 	}
 
+	if before.Delegation != "" {
+		return Change{}, &ConflictError{n.Name, fmt.Sprintf("would not be served: %s is delegated to other name servers; wire in the provider of that zone", before.Delegation)}
+	}
 	was, err := claim(n.Name, before.Marks, p.owners)
 	if err != nil {
 		return Change{}, err
@@ -94,7 +97,8 @@ func (p planner) publish(n Name, before Contents) (Change, error) {
 	if clash := where(others, func(r Record) bool { return isTarget(r.Type) || now.covers(r) }); len(clash) > 0 {
 		return Change{}, &ConflictError{n.Name, fmt.Sprintf("already holds %s, which no ownership mark covers; delete that by hand, or choose another name", list(clash))}
 	}
-	if wanted[0].Type == entities.RecordCNAME && len(others) > 0 {
+	becomesAlias := wanted[0].Type == entities.RecordCNAME && len(ofType(ours, entities.RecordCNAME)) == 0
+	if becomesAlias && len(others) > 0 && n.Name != p.limits.Zone {
 		return Change{}, &ConflictError{n.Name, fmt.Sprintf("cannot be an alias of %s: a CNAME must stand alone, and the name also holds %s", wanted[0].Value, list(others))}
 	}
 	if !n.Pinned && was.visibility != "" && n.Visibility != "" && was.visibility != n.Visibility {
@@ -103,7 +107,7 @@ func (p planner) publish(n Name, before Contents) (Change, error) {
 			was.visibility, n.Visibility)}
 	}
 
-	change := Change{Name: n.Name, Before: before, After: Contents{slices.SortedFunc(slices.Values(slices.Concat(others, wanted)), compare), marks}}
+	change := Change{Name: n.Name, Before: before, After: Contents{Records: slices.SortedFunc(slices.Values(slices.Concat(others, wanted)), compare), Marks: marks}}
 	if len(before.Marks) == 1 && before.Marks[0].Value == marks[0].Value {
 		change.After.Marks = before.Marks
 	}

@@ -37,7 +37,7 @@ func (l Limits) store(n Name) ([]Record, error) {
 	switch {
 	case len(n.Records) == 0:
 		return nil, errors.New("it would have no records; those published are left as they are")
-	case n.TTL != 0 && (ttl < l.MinTTL || ttl > l.MaxTTL):
+	case ttl != l.DefaultTTL && (ttl < l.MinTTL || ttl > l.MaxTTL):
 		return nil, fmt.Errorf("the TTL is %d, and must be from %d to %d seconds", ttl, l.MinTTL, l.MaxTTL)
 	case n.Proxied && l.ProxiedTTL == 0:
 		return nil, errors.New("this DNS provider has no proxy, so records cannot be proxied")
@@ -56,8 +56,9 @@ func (l Limits) store(n Name) ([]Record, error) {
 	slices.SortFunc(records, compare)
 	records = slices.Compact(records)
 	if aliases := ofType(records, entities.RecordCNAME); len(aliases) > 0 {
+		flattened := n.Name == l.Zone && l.ApexCNAME
 		switch {
-		case len(records) > 1:
+		case len(records) > 1 && !flattened, len(where(records, func(r Record) bool { return isTarget(r.Type) })) > 1:
 			return nil, errors.New("a CNAME must be a name's only record")
 		case aliases[0].Value == n.Name:
 			return nil, errors.New("it cannot be an alias of itself")

@@ -9,6 +9,7 @@ import (
 	"github.com/metrostate-io/metrostate/contract"
 	"github.com/metrostate-io/metrostate/entities"
 	"github.com/metrostate-io/metrostate/providers/dns"
+	"github.com/metrostate-io/metrostate/providers/dns/cloudflare"
 	"github.com/metrostate-io/metrostate/providers/dns/rfc2136"
 )
 
@@ -63,15 +64,18 @@ func mergeNames(names []DNSName) ([]dns.Name, error) {
 }
 
 func backendOf(provider entities.DNSProvider) (dns.Backend, error) {
-	if provider.ImplRef.Package == entities.RFC2136 {
+	switch provider.ImplRef.Package {
+	case entities.RFC2136:
 		return rfc2136.New(provider)
+	case entities.Cloudflare:
+		return cloudflare.New(provider)
 	}
 	return nil, fmt.Errorf("there is no DNS backend %q", provider.ImplRef.Package)
 }
 
 func isDNSUnreachable(err error) bool {
 	_, unreachable := errors.AsType[*dns.UnreachableError](err)
-	return unreachable
+	return unreachable || errors.Is(err, cloudflare.ErrNoAccess)
 }
 
 // VisibilityQuery names a DNS name, and the providers that may hold it.

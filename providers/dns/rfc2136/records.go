@@ -3,7 +3,6 @@ package rfc2136
 import (
 	"net"
 	"slices"
-	"strconv"
 	"strings"
 
 	wire "github.com/miekg/dns"
@@ -56,29 +55,9 @@ func fromWire(rr wire.RR) (dns.Record, bool) {
 		r.Value, r.Priority = relative(rr.Mx), int(rr.Preference)
 	case *wire.TXT:
 		// The handle keeps the division into strings, which a prerequisite must match. They hold no raw newline.
-		r.Value, r.Handle = unescape(strings.Join(rr.Txt, "")), strings.Join(rr.Txt, "\n")
+		r.Value, r.Handle = dns.Unescape(strings.Join(rr.Txt, "")), strings.Join(rr.Txt, "\n")
 	default:
 		return r, false
 	}
 	return r, true
-}
-
-// unescape undoes the \X and \DDD escapes with which the library hands over text.
-func unescape(text string) string {
-	var out strings.Builder
-	for {
-		plain, rest, escaped := strings.Cut(text, `\`)
-		out.WriteString(plain)
-		if !escaped || rest == "" {
-			return out.String()
-		}
-		digits := rest[:min(3, len(rest))]
-		if code, err := strconv.ParseUint(digits, 10, 8); err == nil {
-			out.WriteByte(byte(code))
-			text = rest[len(digits):]
-		} else {
-			out.WriteByte(rest[0])
-			text = rest[1:]
-		}
-	}
 }
