@@ -62,3 +62,13 @@ type HostOrService struct {
 	// Protocol is the transport protocol of a service.
 	Protocol Protocol `json:"protocol,omitzero"`
 }
+
+// WireGuardConfig is the configuration of one WireGuard interface.
+type WireGuardConfig struct {
+	// PublicKey is the interface's public key in base64, by which its peers must know it.
+	PublicKey string `json:"publicKey"`
+	// Text is the file for wg-quick. It holds the private key.
+	Text string `json:"text" secret:"true"`
+}
+
+func (WireGuardConfig) EntityMeta() Meta { return Meta{"wireguard.config", "#c2185b"} }
