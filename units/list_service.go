@@ -1,5 +1,11 @@
 package units
 
-import "github.com/metrostate-io/metrostate/contract"
+import (
+	"slices"
 
-var serviceUnits = []contract.Unit{}
+	"github.com/metrostate-io/metrostate/units/cloudflare"
+	"github.com/metrostate-io/metrostate/units/mullvad"
+	"github.com/metrostate-io/metrostate/units/wireguard"
+)
+
+var serviceUnits = slices.Concat(cloudflare.Units, wireguard.Units, mullvad.Units)

@@ -2,4 +2,4 @@ package resources
 
 import "github.com/metrostate-io/metrostate/contract"
 
-var serviceOperations = []contract.Operation{}
+var serviceOperations = []contract.Operation{CloudflareZones, MullvadRelay, WireGuardConfig}
