@@ -25,6 +25,8 @@ type Node struct {
 	Endpoints []L3Endpoint `json:"endpoints"`
 	// Version is the OS version that the node reports, or empty.
 	Version string `json:"version"`
+	// PickedByLabel says that the node is on this wire because of its labels, which it may have chosen itself.
+	PickedByLabel bool `json:"pickedByLabel,omitzero"`
 }
 
 func (Node) EntityMeta() Meta { return Meta{"metropolis.node", "#009688"} }

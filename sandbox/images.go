@@ -9,6 +9,9 @@ import (
 	"github.com/metrostate-io/metrostate/providers/metropolis/proto/versionpb"
 )
 
+// TrialRegistry is a host whose every image is a good one, of the version in its tag, whatever its digest.
+const TrialRegistry = "sandbox.invalid"
+
 // A Behaviour is what happens to a node that is given an image.
 type Behaviour string
 

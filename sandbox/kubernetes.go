@@ -5,8 +5,11 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
+	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/metrostate-io/metrostate/sandbox/kubeserver"
@@ -62,19 +65,23 @@ func (s *Sandbox) Kubernetes() *kubeserver.Server {
 // serveKubernetes is port 6444 of every controller.
 func (s *Sandbox) serveKubernetes(w http.ResponseWriter, request *http.Request) {
 	l := request.Context().Value(http.LocalAddrContextKey).(*link)
+	s.answerKubernetes(w, request, l.cluster, l.caller(request.TLS.PeerCertificates))
+}
+
+func (s *Sandbox) answerKubernetes(w http.ResponseWriter, request *http.Request, c *cluster, from caller) {
 	s.mu.Lock()
 	kube, latency, quorum := s.kube, s.faults.latency, s.hasQuorum()
 	s.mu.Unlock()
 	switch {
 	case sleep(request.Context(), latency) != nil:
-	case l.caller(request.TLS.PeerCertificates) != owner:
+	case from != owner:
 		writeStatus(w, http.StatusUnauthorized, "Unauthorized")
 	case !quorum || s.options.Kubernetes && kube == nil:
 		writeStatus(w, http.StatusServiceUnavailable, "etcd is unavailable")
 	case kube != nil:
 		kube.asOwner.ServeHTTP(w, request)
-	default:
-		s.respond(w, request, l.cluster)
+	case !s.respondToChange(w, request, c):
+		s.respond(w, request, c)
 	}
 }
 
@@ -97,17 +104,32 @@ func (s *Sandbox) respond(w http.ResponseWriter, request *http.Request, c *clust
 			_, _ = fmt.Fprint(w, "ok")
 			return
 		}
-		if query := request.URL.Query(); query.Has("labelSelector") || query.Has("fieldSelector") || query.Has("watch") {
-			if s.lookUp(path, c) != nil {
-				writeStatus(w, http.StatusBadRequest, "selectors and watches need the sandbox's real Kubernetes (--kubernetes)")
-				return
+		if body := s.lookUp(path, c); body != nil {
+			if narrow(body, request.URL.Query()) {
+				writeJSON(w, http.StatusOK, body)
+			} else {
+				writeStatus(w, http.StatusBadRequest, "such selectors, and watches, need the sandbox's real Kubernetes (--kubernetes)")
 			}
-		} else if body := s.lookUp(path, c); body != nil {
-			writeJSON(w, http.StatusOK, body)
 			return
 		}
 	}
-	writeStatus(w, http.StatusNotFound, fmt.Sprintf("%s %s: not found; without --kubernetes, the sandbox only reads namespaces and nodes", request.Method, path))
+	writeStatus(w, http.StatusNotFound, fmt.Sprintf("%s %s: not found; without --kubernetes, the sandbox has only namespaces, nodes and leases", request.Method, path))
+}
+
+// narrow applies a query to a list, if it can. It knows one selector: that a label exists.
+func narrow(list object, query url.Values) bool {
+	items, _ := list["items"].([]object)
+	key := query.Get("labelSelector")
+	if query.Has("watch") || len(items) > 0 && (query.Has("fieldSelector") || strings.ContainsAny(key, "=!,( ")) {
+		return false
+	}
+	if key != "" {
+		list["items"] = slices.DeleteFunc(items, func(item object) bool {
+			_, has := item["metadata"].(object)["labels"].(map[string]string)[key]
+			return !has
+		})
+	}
+	return true
 }
 
 func (s *Sandbox) lookUp(path string, c *cluster) object {
@@ -130,27 +152,33 @@ func (s *Sandbox) lookUp(path string, c *cluster) object {
 
 	collection, name, _ := strings.Cut(strings.TrimPrefix(path, "/api/v1/"), "/")
 	kind, items := "", []object{}
-	add := func(itemName string, labels map[string]string, status object) {
+	add := func(itemName string, labels map[string]string, spec, status object) {
 		if name != "" && name != itemName {
 			return
 		}
 		// UIDs follow from the CA, so that they outlive a restart but not a rebuild.
 		h := sha256.Sum256([]byte(string(c.CA) + itemName))
 		uid := fmt.Sprintf("%x-%x-%x-%x-%x", h[:4], h[4:6], h[6:8], h[8:10], h[10:16])
-		items = append(items, object{"apiVersion": "v1", "kind": kind, "status": status,
+		items = append(items, object{"apiVersion": "v1", "kind": kind, "spec": spec, "status": status,
 			"metadata": object{"name": itemName, "uid": uid, "labels": labels, "resourceVersion": "1"}})
 	}
 	switch collection {
 	case "namespaces":
 		kind = "Namespace"
 		for _, namespace := range []string{"default", "kube-node-lease", "kube-public", "kube-system"} {
-			add(namespace, map[string]string{"kubernetes.io/metadata.name": namespace}, object{"phase": "Active"})
+			add(namespace, map[string]string{"kubernetes.io/metadata.name": namespace}, object{}, object{"phase": "Active"})
 		}
+	case "pods":
+		kind = "Pod"
+	case "persistentvolumes":
+		kind = "PersistentVolume"
 	case "nodes":
 		kind = "Node"
 		for _, node := range locked(s, s.kubeNodes) {
-			if node.worker {
-				add(node.name, node.labels, node.status())
+			if node.worker && (name == "" || name == node.name) {
+				edit := locked(s, func() nodeEdit { return c.edits.nodes[node.name] })
+				maps.Copy(node.labels, edit.labels)
+				add(node.name, node.labels, object{"unschedulable": edit.unschedulable}, node.status())
 			}
 		}
 	}

@@ -65,7 +65,7 @@ func TestResponder(t *testing.T) {
 		{owner, "GET", "/readyz", 200, "ok"},
 		{owner, "GET", "/version", 200, "gitVersion"},
 		{owner, "GET", "/api/v1/nodes/" + worker, 200, "node-role.kubernetes.io/KubernetesWorker"},
-		{owner, "GET", "/api/v1/nodes?labelSelector=a", 400, "--kubernetes"},
+		{owner, "GET", "/api/v1/nodes?labelSelector=a%3Db", 400, "--kubernetes"},
 		{owner, "GET", "/apis/apps/v1/namespaces/kube-system/daemonsets/cilium", 404, `"reason":"NotFound"`},
 		{owner, "DELETE", "/api/v1/namespaces/default", 404, "--kubernetes"},
 		{tls.Certificate{}, "GET", "/version", 401, "Unauthorized"},

@@ -62,6 +62,9 @@ func (n nodeManagement) UpdateNode(ctx context.Context, request *apipb.UpdateNod
 
 func (s *Sandbox) install(m *machine, reference *apipb.OSImageRef) error {
 	image, found := s.Images[reference.GetDigest()]
+	if _, err := parseVersion(reference.GetTag()); !found && err == nil && reference.GetHost() == TrialRegistry {
+		image, found = Image{Version: reference.GetTag()}, true
+	}
 	behaviour := cmp.Or(m.Updates, image.Behaviour)
 	switch {
 	case reference.GetScheme() != "http" && reference.GetScheme() != "https", reference.GetHost() == "", reference.GetRepository() == "":

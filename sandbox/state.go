@@ -37,6 +37,7 @@ type cluster struct {
 	Leader  string // the present leader, or else the last
 
 	sorted []*record
+	edits  kubeEdits
 }
 
 // A record is the cluster's entry for a node. It may outlive its machine.

@@ -59,6 +59,7 @@ type Client struct {
 	http         *http.Client
 	base, server string
 	pageSize     int
+	failover     *failover // in place of the fields above, for several servers
 }
 
 // NewClient checks the credentials' form. It does not contact the server.
@@ -83,7 +84,7 @@ func NewClient(config *Config) (*Client, error) {
 	}
 	// The transport adds the token to every request, so a redirect would take it to another host.
 	direct := &http.Client{Transport: client.Transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
-	return &Client{direct, strings.TrimSuffix(settings.Host, "/"), config.endpoint.String(), pageSize}, nil
+	return &Client{http: direct, base: strings.TrimSuffix(settings.Host, "/"), server: config.endpoint.String(), pageSize: pageSize}, nil
 }
 
 // Get returns the object at a path.
@@ -140,7 +141,9 @@ func Do[T any](ctx context.Context, c *Client, request Request) (T, error) {
 	select {
 	case r = <-results:
 	case <-ctx.Done():
-		r.err = c.classify(ctx.Err())
+		if r.err = c.classify(ctx.Err()); c.failover != nil {
+			r = <-results // It runs no exec plugin, and knows what went wrong with each server.
+		}
 	}
 	var out T
 	if r.err != nil {
@@ -152,7 +155,19 @@ func Do[T any](ctx context.Context, c *Client, request Request) (T, error) {
 	return out, nil
 }
 
+// write sends an object, and has no use for the answer.
+func write(ctx context.Context, c *Client, method, path string, object any) error {
+	body, err := json.Marshal(object)
+	if err == nil {
+		_, err = Do[struct{}](ctx, c, Request{method, path, body})
+	}
+	return err
+}
+
 func (c *Client) send(ctx context.Context, request Request) ([]byte, error) {
+	if c.failover != nil {
+		return c.failover.send(ctx, request)
+	}
 	req, err := http.NewRequestWithContext(ctx, request.Method, c.base+request.Path, bytes.NewReader(request.Body))
 	if err != nil {
 		return nil, c.classify(err)
@@ -173,8 +188,16 @@ func (c *Client) send(ctx context.Context, request Request) ([]byte, error) {
 	if resp.StatusCode >= http.StatusMultipleChoices {
 		var status struct {
 			Message string `json:"message"`
+			Details struct {
+				Causes []struct{ Reason, Message string }
+			} `json:"details"`
 		}
 		_ = json.Unmarshal(body, &status) // A proxy's error page has no message.
+		for _, cause := range status.Details.Causes {
+			if cause.Reason == "DisruptionBudget" { // Only the cause names the budget.
+				status.Message += " " + cause.Message
+			}
+		}
 		return nil, &StatusError{c.server, request.Method + " " + request.Path, resp.StatusCode, status.Message}
 	}
 	return body, nil

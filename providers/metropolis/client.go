@@ -54,6 +54,7 @@ type Config struct {
 type Client struct {
 	resolver   *Resolver
 	conn       *grpc.ClientConn
+	channels   Channels // in place of the two above, without a network
 	management apipb.ManagementClient
 	curator    curatorpb.CuratorClient
 	timeout    time.Duration
@@ -94,7 +95,9 @@ func Dial(ctx context.Context, config Config) (*Client, error) {
 // Close ends the client's connections and goroutines. Calls fail with ErrClosed from then on.
 func (c *Client) Close() {
 	c.resolver.Close()
-	_ = c.conn.Close() // fails only when repeated
+	if c.conn != nil {
+		_ = c.conn.Close() // fails only when repeated
+	}
 }
 
 // Credentials returns the client's credentials, which always have their CA.
@@ -118,7 +121,7 @@ func (c *Client) Leader(ctx context.Context) (Leader, error) {
 func (c *Client) awaitLeader(parent context.Context) (*term, error) {
 	ctx, cancel := context.WithTimeout(parent, c.timeout)
 	defer cancel()
-	current, err := c.resolver.awaitLeader(ctx)
+	current, err := c.term(ctx)
 	if err != nil {
 		return nil, blameContext(parent, err)
 	}
@@ -136,7 +139,11 @@ func (c *Client) DialContext(ctx context.Context, network, address string) (net.
 // DialNode makes one attempt to connect to a node's NodeManagement service.
 // The channel only ever talks to that node: another one at its address gives a
 // *WrongNodeError. The caller closes the channel.
-func (c *Client) DialNode(parent context.Context, node entities.Node) (*grpc.ClientConn, error) {
+func (c *Client) DialNode(ctx context.Context, node entities.Node) (*grpc.ClientConn, error) {
+	return c.dialNode(ctx, node, allocs.PortNodeManagement)
+}
+
+func (c *Client) dialNode(parent context.Context, node entities.Node, port allocs.Port) (*grpc.ClientConn, error) {
 	switch {
 	case c.resolver.ctx.Err() != nil:
 		return nil, ErrClosed
@@ -147,7 +154,7 @@ func (c *Client) DialNode(parent context.Context, node entities.Node) (*grpc.Cli
 	}
 	ctx, cancel := context.WithTimeout(parent, min(c.timeout, connectTimeout))
 	defer cancel()
-	address := allocs.PortNodeManagement.On(node.Endpoints[0].Host())
+	address := port.On(node.Endpoints[0].Host())
 	config := c.Credentials().tlsConfig(node.ID)
 	conn, err := c.resolver.dialer.connect(ctx, address, config, grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxNodeMessage)))
 	if err != nil {

@@ -38,11 +38,13 @@ func (c *Client) Info(ctx context.Context) (Info, error) {
 	}
 	config := response.GetClusterConfiguration()
 	info := Info{
-		CAFingerprint: c.Credentials().CAFingerprint(),
 		Domain:        config.GetClusterDomain(),
 		TPMMode:       config.GetTpmMode(),
 		StoragePolicy: config.GetStorageSecurityPolicy(),
 		Directory:     response.GetClusterDirectory(),
+	}
+	if credentials := c.Credentials(); credentials != nil {
+		info.CAFingerprint = credentials.CAFingerprint()
 	}
 	for _, rule := range config.GetKubernetes().GetNodeLabelsToSynchronize() {
 		info.LabelSync = append(info.LabelSync, rule.GetRegexp())

@@ -34,7 +34,7 @@ func (c *Client) retry(ctx context.Context, attempt func(context.Context) error,
 	tries := map[string]int{} // by leader
 	var refusal error         // the last error that a leader gave
 	for ; ; sleep(ctx, delays.NextBackOff(), nil) {
-		current, err := c.resolver.awaitLeader(ctx)
+		current, err := c.term(ctx)
 		if err != nil {
 			return err
 		}

@@ -21,6 +21,8 @@ type KubernetesQuery struct {
 // Kubernetes is the answer to a KubernetesQuery.
 type Kubernetes struct {
 	APIEndpoints []entities.L4Endpoint `json:"apiEndpoints"`
+	// Incomplete says that a preview cannot tell the controllers, or their addresses.
+	Incomplete bool `json:"incomplete"`
 	// Problem says why no controller could be asked. The fields below are then empty.
 	Problem    string       `json:"problem"`
 	ID         string       `json:"id"`
@@ -36,13 +38,14 @@ var ClusterKubernetes = &contract.Lookup[KubernetesQuery, Kubernetes]{
 		if err != nil {
 			return found, err
 		}
-		controllers := nodes.InService(query.OutOfService).Controllers()
-		for _, node := range controllers {
+		nodes = nodes.InService(query.OutOfService)
+		found.Incomplete = f.ControllersUnknown(nodes)
+		for _, node := range nodes.Controllers() {
 			found.APIEndpoints = append(found.APIEndpoints, node.Endpoints[0].WithPort(int(allocs.PortKubernetesAPIWrapped), entities.TCP))
 		}
 		key := fmt.Sprint(query.Connection.CAFingerprint, query.Name, found.APIEndpoints)
 		api, err := contract.Shared(call, key, func(ctx context.Context) (fleet.Kubernetes, error) {
-			return f.Kubernetes(ctx, query.Name, controllers)
+			return f.PredictKubernetes(ctx, query.Name, nodes)
 		})
 		if errors.Is(err, context.Canceled) {
 			return found, err

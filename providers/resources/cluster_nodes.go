@@ -44,6 +44,8 @@ type NodeList struct {
 	Nodes []entities.Node `json:"nodes"`
 	// Joining holds the ids of the nodes whose address and version a preview cannot tell.
 	Joining map[string]bool `json:"joining"`
+	// Updating holds the ids of the nodes whose exact version a preview cannot tell.
+	Updating map[string]bool `json:"updating"`
 	// Absent holds the ids that were listed and that the cluster does not know.
 	Absent []string `json:"absent"`
 }
@@ -57,11 +59,14 @@ var ClusterNodes = &contract.Lookup[NodeQuery, NodeList]{
 			return list, err
 		}
 		nodes, list.Absent, err = nodes.Select(query.Selector)
-		list.Joining = map[string]bool{}
+		list.Joining, list.Updating = map[string]bool{}, map[string]bool{}
 		for _, node := range nodes {
 			list.Nodes = append(list.Nodes, node.Node)
 			if node.Joining {
 				list.Joining[node.ID] = true
+			}
+			if node.Updating {
+				list.Updating[node.ID] = true
 			}
 		}
 		return list, err

@@ -2,4 +2,4 @@ package resources
 
 import "github.com/metrostate-io/metrostate/contract"
 
-var fleetOperations = []contract.Operation{}
+var fleetOperations = []contract.Operation{DeclareIntents, NodePool, OSUpdate, NodeRemoval}

@@ -54,7 +54,12 @@ func outputsOf(s *contract.Scope, cluster clusterWire) ClusterOutputs {
 		c, _ := contract.Peek(r, cluster)
 		return entities.K8sCluster{ID: found.ID, Name: c.Name, CNI: found.CNI, Kubeconfig: found.Kubeconfig}, nil
 	})
-	apiEndpoints := contract.Field(kubernetes, func(k *resources.Kubernetes) *[]entities.L4Endpoint { return &k.APIEndpoints })
+	apiEndpoints := contract.DeriveWire(func(r *contract.Reader) (contract.Wire[[]entities.L4Endpoint], error) {
+		if found := contract.Get(r, kubernetes); !found.Incomplete {
+			return contract.Known(found.APIEndpoints), nil
+		}
+		return contract.Unknown[[]entities.L4Endpoint](), nil
+	})
 	return ClusterOutputs{cluster, k8s.Exposed(identity, externalIPsOf(s, cluster), apiEndpoints, contract.Field(cluster, quirksField))}
 }
 

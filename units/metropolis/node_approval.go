@@ -2,8 +2,6 @@ package metropolis
 
 import (
 	"errors"
-	"maps"
-	"slices"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumix"
@@ -75,14 +73,10 @@ func checkNodeApproval(c *contract.Checker) {
 
 func buildNodeApproval(s *contract.Scope, args *NodeApprovalArgs, out *NodeApproval) error {
 	claims := contract.Derive(func(r *contract.Reader) (map[string]fleet.Claim, error) { return claimNodes(r, s, args) })
-	timeout := contract.Derive(func(r *contract.Reader) (string, error) {
-		timeout, err := parseTimeout(contract.Get(r, args.Timeout))
-		return timeout.String(), err
-	})
 	revision, err := resources.NodeApproval.Register(s, contract.With(contract.Known(resources.ApprovalInputs{}),
 		contract.Set(func(in *resources.ApprovalInputs) *entities.MetropolisConnection { return &in.Connection }, contract.Field(args.Cluster, connectionField)),
 		contract.Set(func(in *resources.ApprovalInputs) *map[string]fleet.Claim { return &in.Nodes }, claims),
-		contract.Set(func(in *resources.ApprovalInputs) *string { return &in.Timeout }, timeout),
+		contract.Set(func(in *resources.ApprovalInputs) *string { return &in.Timeout }, timeoutOf(args.Timeout)),
 	))
 	if err != nil {
 		return err
@@ -90,21 +84,29 @@ func buildNodeApproval(s *contract.Scope, args *NodeApprovalArgs, out *NodeAppro
 	cluster := changedBy(args.Cluster, revision)
 	out.ClusterOutputs = outputsOf(s, cluster)
 	out.Nodes = contract.DeriveWire(func(r *contract.Reader) (nodesWire, error) {
-		refs := []entities.NodeRef{}
-		for _, id := range slices.Sorted(maps.Keys(contract.Get(r, claims))) {
-			refs = append(refs, entities.NodeRef{ID: id})
+		picked := picks{}
+		for id, claim := range contract.Get(r, claims) {
+			picked[id] = claim.ByLabel
 		}
-		if _, predictable := contract.Peek(r, cluster); !predictable {
-			return wireOfIDs(refs), nil
-		}
-		list, err := findNodes(r, s, cluster, fleet.Selector{Refs: refs, States: []entities.NodeState{entities.NodeUp}})
-		return wireOf(list), err
+		return picked.lookUp(r, s, cluster, entities.NodeUp)
 	})
 	return nil
 }
 
 // claimNodes turns the labels and the list into ids.
 func claimNodes(r *contract.Reader, s *contract.Scope, args *NodeApprovalArgs) (map[string]fleet.Claim, error) {
+	// The list is declared before anything waits for the cluster, so that it stops a removal upstream too.
+	refs, err := getRefs(r, args.NodeIDs)
+	if err != nil {
+		return nil, err
+	}
+	var listed, waiting []string
+	for _, ref := range refs {
+		listed = append(listed, ref.ID)
+	}
+	if err := declare(s, fleet.Intents{Approve: listed}); err != nil {
+		return nil, err
+	}
 	claims := map[string]fleet.Claim{}
 	if s.Given("labels") {
 		contract.Get(r, args.TrustNodeLabels)
@@ -119,10 +121,14 @@ func claimNodes(r *contract.Reader, s *contract.Scope, args *NodeApprovalArgs) (
 			return nil, errors.New("labels picks more than the limit of 10,000 nodes a unit")
 		}
 		for _, node := range labelled.Nodes {
-			claims[node.ID] = fleet.Claim{ByLabel: true}
+			if claims[node.ID] = (fleet.Claim{ByLabel: true}); node.State == entities.NodeNew {
+				waiting = append(waiting, node.ID)
+			}
+		}
+		if err := declare(s, fleet.Intents{Approve: waiting}); err != nil {
+			return nil, err
 		}
 	}
-	refs, err := getRefs(r, args.NodeIDs)
 	for _, ref := range refs {
 		claims[ref.ID] = fleet.Claim{Key: ref.Key}
 	}
@@ -132,5 +138,5 @@ func claimNodes(r *contract.Reader, s *contract.Scope, args *NodeApprovalArgs) (
 			claims[id] = claim
 		}
 	}
-	return claims, err
+	return claims, nil
 }

@@ -87,5 +87,8 @@ func selectNodes(r *contract.Reader, s *contract.Scope, args *NodeSelectorArgs) 
 	if list, err = findNodes(r, s, args.Cluster, selector); err == nil && len(list.Absent) > 0 {
 		err = fmt.Errorf("nodeIds: the cluster does not know %s", fleet.ListIDs(list.Absent))
 	}
+	for i := range list.Nodes {
+		list.Nodes[i].PickedByLabel = len(selector.Labels) > 0 && selector.Refs == nil
+	}
 	return wireOf(list), err
 }

@@ -26,6 +26,9 @@ func findNodes(r *contract.Reader, s *contract.Scope, cluster clusterWire, selec
 // wireOf puts nodes on a wire, where those still joining have an unknown address and version.
 func wireOf(list resources.NodeList) nodesWire {
 	nodes := contract.Known(list.Nodes)
+	if len(list.Updating) > 0 {
+		nodes = contract.Blank(nodes, func(n *entities.Node) *string { return &n.Version }, func(i int) bool { return list.Updating[list.Nodes[i].ID] })
+	}
 	if len(list.Joining) == 0 {
 		return nodes
 	}
@@ -38,10 +41,10 @@ func withoutStatus(nodes nodesWire, chosen func(int) bool) nodesWire {
 }
 
 // wireOfIDs puts nodes on a wire of which only the ids are known.
-func wireOfIDs(refs []entities.NodeRef) nodesWire {
-	list := make([]entities.Node, len(refs))
-	for i, ref := range refs {
-		list[i] = entities.Node{ID: ref.ID, State: entities.NodeUp}
+func wireOfIDs(picked picks) nodesWire {
+	list := make([]entities.Node, len(picked))
+	for i, id := range picked.ids() {
+		list[i] = entities.Node{ID: id, State: entities.NodeUp, PickedByLabel: picked[id]}
 	}
 	all := func(int) bool { return true }
 	nodes := withoutStatus(contract.Known(list), all)

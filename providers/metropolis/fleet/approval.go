@@ -8,8 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/metrostate-io/metrostate/entities"
 )
 
@@ -80,16 +78,16 @@ func (f *Fleet) Approve(ctx context.Context, a Approval) (stale []string, err er
 }
 
 func (f *Fleet) approveWaiting(ctx context.Context, nodes Nodes, steps []ApprovalStep) (approved []string, err error) {
-	calls, ctx := errgroup.WithContext(ctx)
-	calls.SetLimit(callsInFlight)
 	for _, step := range steps {
 		if step.Stage == Unapproved {
-			node, _ := nodes.Find(step.NodeID)
-			approved = append(approved, node.ID)
-			calls.Go(func() error { return f.client.Approve(ctx, node.Node) })
+			approved = append(approved, step.NodeID)
 		}
 	}
-	if err = calls.Wait(); len(approved) > 0 {
+	err = inFlight(ctx, approved, func(ctx context.Context, id string) error {
+		node, _ := nodes.Find(id)
+		return f.client.Approve(ctx, node.Node)
+	})
+	if len(approved) > 0 {
 		f.Forget()
 	}
 	return approved, err
@@ -119,20 +117,11 @@ func approvalTimeout(timeout time.Duration, steps []ApprovalStep) error {
 func (f *Fleet) PredictApproval(steps []ApprovalStep, claims map[string]Claim) {
 	var predictions []prediction
 	for _, step := range steps {
-		change := func(n *Node) { n.State, n.Health, n.Joining = entities.NodeUp, entities.Healthy, true }
+		change := (*Node).join
 		if claims[step.NodeID].OutOfService {
 			change = func(n *Node) { n.State = entities.NodeStandby }
 		}
 		predictions = append(predictions, prediction{step.NodeID, change})
 	}
 	f.predict(predictions)
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
-	}
 }

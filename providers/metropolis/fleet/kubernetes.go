@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/metrostate-io/metrostate/entities"
@@ -28,6 +29,8 @@ type Kubernetes struct {
 	Kubeconfig string
 	// Client talks to the controller of the current context.
 	Client *kube.Client
+
+	controller string
 }
 
 // Controllers returns the Kubernetes controllers that have an address.
@@ -38,6 +41,31 @@ func (nodes Nodes) Controllers() (controllers []entities.Node) {
 		}
 	}
 	return controllers
+}
+
+// ControllersUnknown reports whether a preview cannot tell which controllers the cluster will have, or where.
+func (f *Fleet) ControllersUnknown(nodes Nodes) bool {
+	return f.controllersUnknown.Load() || slices.ContainsFunc(nodes, func(n Node) bool { return n.Joining && n.HasRole(entities.KubernetesController) })
+}
+
+// PredictKubernetes is [Fleet.Kubernetes] for nodes among which some may be controllers only by prediction. Those
+// cannot answer yet, and are taken to do so in time.
+func (f *Fleet) PredictKubernetes(ctx context.Context, name string, nodes Nodes) (Kubernetes, error) {
+	future := nodes.Controllers()
+	isNew := func(controller entities.Node) bool {
+		node, _ := nodes.Find(controller.ID)
+		return node.newController
+	}
+	if len(future) > 0 && !slices.ContainsFunc(future, isNew) {
+		return f.Kubernetes(ctx, name, future)
+	}
+	api, err := f.Kubernetes(ctx, name, f.kube.present())
+	if err != nil || len(future) == 0 {
+		return api, err
+	}
+	current := slices.IndexFunc(future, func(c entities.Node) bool { return isNew(c) || c.ID >= api.controller })
+	api.Kubeconfig, err = metropolis.Kubeconfig(f.client.Credentials(), name, f.client.Proxy(), future, future[current].ID)
+	return api, err
 }
 
 // Kubernetes finds the first of the controllers that answers. name goes into the kubeconfig's contexts.
@@ -96,6 +124,7 @@ func (f *Fleet) askController(ctx context.Context, name string, controllers []en
 	if api.Client, err = kube.NewClient(config); err != nil {
 		return api, err
 	}
+	api.controller = id
 	api.Description, err = api.Client.Describe(ctx)
 	return api, err
 }

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -42,6 +43,15 @@ func (nodes Nodes) Select(s Selector) (picked Nodes, absent []string, err error)
 		}
 	}
 	return picked, absent, nil
+}
+
+// CheckKeys refuses each whole key, given by node id, that is not that node's. An empty key passes.
+func (nodes Nodes) CheckKeys(keys map[string]string) error {
+	var wrong []error
+	for _, node := range nodes {
+		wrong = append(wrong, checkKey(&node, keys[node.ID]))
+	}
+	return errors.Join(wrong...)
 }
 
 // checkKey compares the whole key, since the cluster compares only the half that is in the id.

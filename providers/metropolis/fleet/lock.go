@@ -1,0 +1,127 @@
+package fleet
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/metrostate-io/metrostate/providers/kube"
+)
+
+const (
+	// leaseDuration outlasts an election, and the time for which a node that a killed run restarted still seems healthy.
+	leaseDuration = 20 * time.Second
+	// restartDelay is a little longer than a node goes on answering after it has accepted a restart.
+	restartDelay = 2500 * time.Millisecond
+)
+
+// A lock is the right to restart nodes and change the membership. Where Kubernetes runs, it holds across stacks.
+type lock struct {
+	fleet        *Fleet
+	lease        *kube.Lease // nil without Kubernetes
+	stopRenewing func()
+	// quietAt is when every node that was told to restart will have gone down. The next holder can see that.
+	quietAt time.Time
+}
+
+func (f *Fleet) lease(holder string) *kube.Lease {
+	return &kube.Lease{Client: f.kube.api, Namespace: "kube-system", Name: "metrostate-fleet", Holder: holder, Duration: leaseDuration}
+}
+
+// lock waits for the lock. What was read before then is forgotten.
+func (f *Fleet) lock(ctx context.Context, run Run) (*lock, error) {
+	if len(f.disrupting) > 0 {
+		run.Progress("waiting for another unit to finish with the nodes")
+	}
+	select {
+	case f.disrupting <- struct{}{}:
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	l := &lock{fleet: f, stopRenewing: func() {}}
+	if err := l.acquire(ctx, run); err != nil {
+		return nil, errors.Join(fmt.Errorf("taking the cluster's lock: %w", err), l.release(ctx))
+	}
+	f.Forget()
+	f.kube.forgetCordons()
+	return l, nil
+}
+
+func (l *lock) acquire(ctx context.Context, run Run) error {
+	if _, err := l.fleet.reread(ctx); err != nil {
+		return err
+	}
+	if _, running := l.fleet.kube.state(); !running {
+		// Nothing says whether a run was killed just now, after asking for a restart.
+		return sleep(ctx, restartDelay)
+	}
+	lease, holder := l.fleet.lease(fmt.Sprintf("%s (%.8s)", run.Owner, rand.Text())), ""
+	patience := max(run.Timeout, 2*leaseDuration)
+	err := within(ctx, patience, func(ctx context.Context) error {
+		return lease.Acquire(ctx, func(current string) {
+			holder = current
+			run.Progress("waiting for the lock, which " + holder + " holds")
+		})
+	})
+	switch {
+	case ctx.Err() != nil:
+		l.lease = lease // The write that takes it may have arrived.
+		return ctx.Err()
+	case holder != "" && errors.Is(err, context.DeadlineExceeded):
+		return fmt.Errorf("after %v, %s still holds the Lease %s/%s", patience, holder, lease.Namespace, lease.Name)
+	case err != nil:
+		return err
+	}
+	renewing, stop := context.WithCancel(ctx)
+	stopped := make(chan struct{})
+	l.lease, l.stopRenewing = lease, func() { stop(); <-stopped }
+	go func() {
+		defer close(stopped)
+		for sleep(renewing, leaseDuration/5) == nil {
+			_ = lease.Renew(renewing) // confirm reports a loss, before it can matter.
+		}
+	}()
+	return nil
+}
+
+// confirm proves that the lock is still ours. It comes before each step that the lock guards.
+func (l *lock) confirm(ctx context.Context) error {
+	if l.lease == nil {
+		return nil
+	}
+	err := l.lease.Renew(ctx)
+	if errors.Is(err, kube.ErrLeaseLost) {
+		return final(err)
+	}
+	return err
+}
+
+func (l *lock) release(ctx context.Context) error {
+	defer l.fleet.disrupting.release()
+	l.stopRenewing()
+	time.Sleep(time.Until(l.quietAt))
+	if l.lease == nil {
+		return nil
+	}
+	if err := tidy(ctx, l.lease.Release); err != nil {
+		return fmt.Errorf("the cluster's lock was not released, and expires in %v: %w", leaseDuration, err)
+	}
+	return nil
+}
+
+// busy reports whether someone holds the lock, or died with it. Nodes that are down may then just be restarting.
+func (f *Fleet) busy(ctx context.Context) bool {
+	if len(f.disrupting) > 0 {
+		return true
+	}
+	var holder string
+	if _, running := f.kube.state(); running {
+		_ = within(ctx, glance, func(ctx context.Context) (err error) { // No answer is no excuse for a node.
+			holder, err = f.lease("").CurrentHolder(ctx)
+			return err
+		})
+	}
+	return holder != ""
+}

@@ -1,0 +1,227 @@
+package fleet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/metrostate-io/metrostate/entities"
+	"github.com/metrostate-io/metrostate/providers/kube"
+	"github.com/metrostate-io/metrostate/providers/metropolis"
+)
+
+const (
+	// Nodes beat every ten seconds, which is also the timeout. A beat that is overdue by less than flicker is just late.
+	heartbeatTimeout = 10 * time.Second
+	flicker          = 2 * time.Second
+)
+
+// A world is all that the planners know.
+type world struct {
+	nodes Nodes
+	// voters has a key for each member of etcd. It is false for a learner.
+	voters       map[string]bool
+	leader       string
+	outOfService map[string]bool
+	// cordons holds our reasons by node, and volumes the local volumes. Both are read only when they matter.
+	cordons map[string]string
+	volumes map[string][]kube.LocalVolume
+}
+
+// observe returns the world as last read, with any predictions applied.
+func (f *Fleet) observe(ctx context.Context, outOfService []string) (w world, err error) {
+	w.outOfService, w.voters = setOf(outOfService), map[string]bool{}
+	if w.nodes, err = f.Nodes(ctx); err != nil {
+		return w, err
+	}
+	defer f.mu.hold()()
+	if f.members == nil {
+		if f.members, err = f.client.ConsensusStatus(ctx); err != nil {
+			return w, err
+		}
+	}
+	for _, member := range f.members {
+		// The member of a deleted node is not among the nodes, whether that is fact or prediction.
+		if _, listed := w.nodes.Find(member.ID); listed || len(f.predictions) == 0 {
+			w.voters[member.ID] = member.Voter
+		}
+	}
+	for _, node := range w.nodes {
+		if node.newMembership && node.HasRole(entities.ConsensusMember) {
+			w.voters[node.ID] = true
+		} else if node.newMembership {
+			delete(w.voters, node.ID)
+		}
+	}
+	leader, err := f.client.Leader(ctx)
+	w.leader = leader.ID
+	return w, err
+}
+
+// settle reads again until the health of the members, and of the given nodes, can be told. A new leader knows
+// nobody's, a node that has just come up has yet to beat, and one reading of a timeout may be a flicker.
+func (f *Fleet) settle(ctx context.Context, w world, ids map[string]bool) (world, error) {
+	for deadline := time.Now().Add(heartbeatTimeout + flicker); time.Now().Before(deadline); {
+		if !slices.ContainsFunc(w.nodes, func(n Node) bool { return w.inDoubt(n, ids[n.ID]) }) {
+			break
+		}
+		if err := sleep(ctx, 100*time.Millisecond); err != nil {
+			return w, err
+		}
+		f.Forget()
+		fresh, err := f.observe(ctx, nil)
+		if err != nil {
+			return w, err
+		}
+		w.nodes, w.voters, w.leader = fresh.nodes, fresh.voters, fresh.leader
+	}
+	return w, nil
+}
+
+func (w world) inDoubt(n Node, concerned bool) bool {
+	switch {
+	case n.State != entities.NodeUp || n.Health == entities.Healthy || w.outOfService[n.ID]:
+		return false
+	case w.isMember(n):
+		return n.Health == entities.HealthUnknown || n.flickers()
+	}
+	return concerned && (n.Health == entities.HealthUnknown || n.flickers() || n.HeartbeatAge == metropolis.Never)
+}
+
+func (n Node) flickers() bool {
+	late := time.Duration(n.HeartbeatAge) - heartbeatTimeout
+	return n.Health == entities.HeartbeatTimeout && late >= 0 && late < flicker
+}
+
+// seemsAlive is lenient, as among thousands of nodes some beat is always late.
+func (n Node) seemsAlive() bool { return n.Health == entities.Healthy || n.flickers() }
+
+func (w world) isMember(n Node) bool {
+	_, inEtcd := w.voters[n.ID]
+	return inEtcd || n.HasRole(entities.ConsensusMember)
+}
+
+// reliable reports whether a node can be counted on.
+func (w world) reliable(id string) bool {
+	node, ok := w.nodes.Find(id)
+	return ok && node.Health == entities.Healthy && !w.outOfService[id]
+}
+
+// dead reports whether a node is known not to be running.
+func (w world) dead(id string) bool {
+	node, ok := w.nodes.Find(id)
+	return !ok || node.State != entities.NodeUp || node.Health == entities.HeartbeatTimeout || node.Health != entities.Healthy && w.outOfService[id]
+}
+
+// hopeful returns the world in which the chosen nodes are back from a restart.
+func (w world) hopeful(chosen func(id string) bool) world {
+	w.nodes = slices.Clone(w.nodes)
+	for i, node := range w.nodes {
+		if node.State == entities.NodeUp && !w.outOfService[node.ID] && chosen(node.ID) {
+			w.nodes[i].Health = entities.Healthy
+		}
+	}
+	return w
+}
+
+func everyNode(string) bool { return true }
+
+// ailment words why a node is not reliable. A machine that was reinstalled leaves such an entry behind, so it also
+// names the nodes that may be that machine.
+func (w world) ailment(id string) string {
+	node, ok := w.nodes.Find(id)
+	switch {
+	case !ok:
+		return "is not known to the cluster"
+	case node.State != entities.NodeUp:
+		return fmt.Sprintf("is %s, not up", node.State)
+	case w.outOfService[id]:
+		return "is listed in outOfService"
+	}
+	var waiting []string
+	for _, other := range w.nodes {
+		if other.ID != id && other.Health == entities.Healthy && len(node.Endpoints) > 0 && slices.Equal(entities.Hosts(other.Endpoints), entities.Hosts(node.Endpoints)) {
+			return fmt.Sprintf("is not healthy (%s), and its address %s now belongs to %s", node.Health, node.Endpoints[0].Host(), other.ID)
+		}
+		if other.State == entities.NodeNew {
+			waiting = append(waiting, other.ID)
+		}
+	}
+	if len(waiting) > 0 {
+		return fmt.Sprintf("is not healthy (%s; if it was reinstalled, its new id may be among those waiting: %s)", node.Health, ListIDs(waiting))
+	}
+	return fmt.Sprintf("is not healthy (%s)", node.Health)
+}
+
+// A quorum is the state of the voters at one moment.
+type quorum struct{ up, voters int }
+
+// quorumOf counts the voters that are reliable, other than one that is away.
+func (w world) quorumOf(voters map[string]bool, away string) (q quorum) {
+	for id, votes := range voters {
+		if votes {
+			q.voters++
+		}
+		if votes && id != away && w.reliable(id) {
+			q.up++
+		}
+	}
+	return q
+}
+
+// margin is how many more voters can fail. Below zero there is no majority.
+func (q quorum) margin() int { return q.up - (q.voters/2 + 1) }
+
+func (q quorum) String() string { return fmt.Sprintf("%d of %d voters up", q.up, q.voters) }
+
+// quorumNote words the tightest of the moments.
+func quorumNote(moments []quorum) string {
+	q := slices.MinFunc(moments, func(a, b quorum) int { return a.margin() - b.margin() })
+	switch {
+	case q.margin() < 0:
+		return fmt.Sprintf("quorum: lost for a while, with %v", q)
+	case q.margin() == 0:
+		return fmt.Sprintf("quorum: the smallest margin is 0, with %v: no other member may fail then", q)
+	}
+	return fmt.Sprintf("quorum: the smallest margin is %d, with %v", q.margin(), q)
+}
+
+// A Refusal is a planner's judgement that a change must not be made, as opposed to a failure to observe.
+type Refusal struct{ error }
+
+// refusals gathers the reasons for a Refusal.
+type refusals struct {
+	reasons []error
+	more    int
+}
+
+const mostReasons = 20
+
+func (r *refusals) refuse(format string, args ...any) {
+	if len(r.reasons) < mostReasons {
+		r.reasons = append(r.reasons, fmt.Errorf(format, args...))
+	} else {
+		r.more++
+	}
+}
+
+// refuseAiling words the node's ailment into the format's second verb, and spares that work once the list is full.
+func (r *refusals) refuseAiling(w world, format, id string) {
+	if len(r.reasons) < mostReasons {
+		r.refuse(format, id, w.ailment(id))
+	} else {
+		r.more++
+	}
+}
+
+func (r *refusals) err() error {
+	switch {
+	case r.reasons == nil:
+		return nil
+	case r.more > 0:
+		return Refusal{fmt.Errorf("%w\nand %d more", errors.Join(r.reasons...), r.more)}
+	}
+	return Refusal{errors.Join(r.reasons...)}
+}
