@@ -58,6 +58,10 @@ func Inspect(program string) (*Plugin, error) {
 		p.Close()
 		return nil, fmt.Errorf("%s speaks version %d of the library protocol, and this metrostate version %d: build it with this one", program, m.Protocol, protocol)
 	}
+	if m.Fault != "" {
+		p.Close()
+		return nil, fmt.Errorf("%s is faulty: %s", program, strings.ReplaceAll(m.Fault, "\n", "; "))
+	}
 	p.Library = Library{Name: m.Name, Version: m.Version, Entities: m.Entities, Descriptions: m.Descriptions}
 	for _, spec := range m.Units {
 		p.Units = append(p.Units, &remoteUnit{spec, p})

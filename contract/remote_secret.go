@@ -14,11 +14,22 @@ type vault struct {
 	originals sync.Map // by digest
 }
 
-func (v *vault) seal(value tree) tree {
-	if !toProperty(value).HasSecrets() {
+func (v *vault) seal(value tree, t *Type) tree {
+	whole := toProperty(value)
+	if !whole.HasSecrets() {
 		return value
 	}
 	plain, secret := reveal(value)
+	// A secret with an unknown part would arrive as unknown, so its parts are sealed one by one. A map's keys may be secret.
+	if whole.HasComputed() && t.Kind == KindList {
+		return mapChildren(plain, func(item tree) tree { return v.seal(secretIf(secret, item), t.Elem) })
+	} else if whole.HasComputed() && t.Kind == KindObject {
+		object := map[string]tree{}
+		for _, p := range t.Properties {
+			object[p.Name] = v.seal(at(value, p.Name), p.Type)
+		}
+		return object
+	}
 	items, _ := plain.([]tree)
 	for _, item := range items {
 		v.originals.Store(digest(item), secretIf(secret, item))

@@ -17,6 +17,7 @@ import (
 
 // Serve runs a library as the plugin pulumi-resource-<name>, until the Pulumi engine ends it.
 // It also answers [Inspect], by which graphs learn of the library's units.
+// Print its error to os.Stderr: Pulumi's SDK discards what package log writes.
 func Serve(library *Library) error {
 	if len(os.Args) == 2 && os.Args[1] == inspectFlag {
 		return serveInspection(library)
@@ -45,8 +46,11 @@ type server struct {
 
 	shared    sync.Map // see Shared
 	revisions sync.Map // see Call.Witness
-	vault     vault
 	created   sync.Map // URN to the ID that this run gave it
+
+	// These two serve programs in other languages.
+	vault     vault
+	forecasts forecasts
 
 	mu         sync.Mutex
 	stackToken string

@@ -31,11 +31,16 @@ func (s *server) Construct(ctx context.Context, req *pulumirpc.ConstructRequest)
 	if !ok {
 		return nil, fmt.Errorf("%s was not declared with contract.Define", req.GetType())
 	}
-	values, err := fromRPC(req.GetInputs())
+	decoded, err := fromRPC(req.GetInputs())
 	if err != nil {
 		return nil, err
 	}
-	settings, inputs, err := s.accept(unit, values.(map[string]tree))
+	values := decoded.(map[string]tree)
+	exact := values[exactKey] != nil
+	if delete(values, exactKey); !exact {
+		s.restore(unit.Spec(), values, req)
+	}
+	settings, inputs, err := accept(unit, values)
 	if err != nil {
 		return nil, &UnitError{req.GetName(), unit.Spec().ID, err}
 	}
@@ -44,21 +49,22 @@ func (s *server) Construct(ctx context.Context, req *pulumirpc.ConstructRequest)
 	for name := range req.GetInputs().GetFields() {
 		req.Inputs.Fields[name] = structpb.NewBoolValue(true)
 	}
+	outputs := map[string]future{}
 	response, err := provider.Construct(ctx, req, s.host.EngineConn(),
 		func(ctx *pulumi.Context, _, name string, standIns provider.ConstructInputs, options pulumi.ResourceOption) (*provider.ConstructResult, error) {
 			sources, err := standIns.Map()
 			if err != nil {
 				return nil, err
 			}
-			component, outputs, err := unit.instantiate(ctx, name, arriving(settings, sources), arriving(inputs, sources), []pulumi.ResourceOption{options})
+			component, wires, err := unit.instantiate(ctx, name, arriving(settings, sources), arriving(inputs, sources), []pulumi.ResourceOption{options})
 			if err != nil {
 				return nil, err
 			}
 			state := pulumi.Map{}
 			for _, p := range unit.Spec().Outputs {
-				output := send(outputs[p.Name].future, p.Type)
-				if state[p.Name] = output; at(values, exactKey) == nil {
-					state[p.Name] = compute(func(r *Reader) (tree, error) { return s.vault.seal(r.await(output)), nil })
+				output := send(wires[p.Name].future, p.Type)
+				if outputs[p.Name], state[p.Name] = output, output; !exact {
+					state[p.Name] = compute(func(r *Reader) (tree, error) { return s.vault.seal(r.await(output), p.Type), nil })
 				}
 			}
 			return &provider.ConstructResult{URN: component.URN(), State: state}, nil
@@ -66,39 +72,53 @@ func (s *server) Construct(ctx context.Context, req *pulumirpc.ConstructRequest)
 	if failure, ok := errors.AsType[*UnitError](err); ok {
 		return nil, failure
 	}
+	if err == nil && req.GetDryRun() && !exact {
+		s.forecasts.remember(unit.Spec(), outputs, response)
+	}
 	return response, err
 }
 
-// exactKey is an input by which a graph says that it fills in no defaults, and keeps secrets field by field.
+// exactKey is an input by which a graph says that it passes values exactly as they are.
 const exactKey = "__exact"
 
+// restore undoes what another language has done to a unit's values.
+func (s *server) restore(spec *Spec, values map[string]tree, req *pulumirpc.ConstructRequest) {
+	for name, value := range values {
+		switch port, isInput := spec.Input(name); {
+		case isInput && isUnknown(value):
+			values[name] = s.forecasts.recall(port, req.GetInputDependencies()[name].GetUrns())
+		case isInput:
+			values[name] = s.vault.unseal(value)
+		case spec.isDefault(name, value):
+			delete(values, name)
+		}
+	}
+}
+
 // accept sorts a caller's values into settings and inputs, and checks both. No compiler has seen these entities.
-func (s *server) accept(unit Unit, values map[string]tree) (settings, inputs map[string]tree, err error) {
+func accept(unit Unit, values map[string]tree) (settings, inputs map[string]tree, err error) {
 	spec := unit.Spec()
 	settings, inputs = map[string]tree{}, map[string]tree{}
 	ports := &Spec{ID: spec.ID, Settings: &Type{Kind: KindObject}}
 	entities := map[string]tree{}
+	var connected []string
 	for name, value := range values {
 		port, isInput := spec.Input(name)
 		switch missing := missingIn(value); {
-		case value == nil || name == exactKey:
-		case isInput && missing != nil:
-			inputs[name] = value
-		case isInput:
-			entities[name] = value
-			if values[exactKey] == nil {
-				entities[name] = s.vault.unseal(value)
-			}
-			ports.Settings.Properties = append(ports.Settings.Properties, port.Property)
-		case missing != nil:
+		case value == nil:
+		case !isInput && missing != nil:
 			return nil, nil, Problem{[]string{name}, missing.Error()}
-		case values[exactKey] != nil || !spec.isDefault(name, value):
+		case !isInput:
 			settings[name] = value
+		case missing != nil:
+			inputs[name], connected = value, append(connected, name)
+		default:
+			entities[name], connected = value, append(connected, name)
+			ports.Settings.Properties = append(ports.Settings.Properties, port.Property)
 		}
 	}
 	entities, problems := ports.check(entities, nil, nil)
 	maps.Copy(inputs, entities)
-	connected := append(ports.Settings.Names(), slices.Collect(maps.Keys(inputs))...)
 	problems = append(problems, unit.Check(toProperty(settings).AsMap(), connected)...)
 
 	slices.SortStableFunc(problems, func(a, b Problem) int { return slices.Compare(a.Path[:1], b.Path[:1]) })

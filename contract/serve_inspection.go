@@ -24,6 +24,8 @@ type manifest struct {
 	Units        []*Spec      `json:"units"`
 	Entities     []EntityType `json:"entities"`
 	Descriptions string       `json:"descriptions"`
+	// Fault is what [Library.Verify] found.
+	Fault string `json:"fault"`
 }
 
 type checkRequest struct {
@@ -36,10 +38,10 @@ type checkRequest struct {
 func serveInspection(library *Library) error {
 	requests, replies := json.NewDecoder(os.Stdin), json.NewEncoder(os.Stdout)
 	os.Stdout = os.Stderr // What a Check prints is no reply.
+	m := manifest{protocol, library.Name, library.Version, nil, library.Entities, library.Descriptions, ""}
 	if err := library.Verify(); err != nil {
-		return err
+		m.Fault = err.Error()
 	}
-	m := manifest{protocol, library.Name, library.Version, nil, library.Entities, library.Descriptions}
 	for _, unit := range library.Units {
 		m.Units = append(m.Units, unit.Spec())
 	}
