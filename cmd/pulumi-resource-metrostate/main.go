@@ -2,7 +2,8 @@
 package main
 
 import (
-	"log"
+	"fmt"
+	"os"
 
 	"github.com/metrostate-io/metrostate/contract"
 	"github.com/metrostate-io/metrostate/schemas"
@@ -10,6 +11,7 @@ import (
 
 func main() {
 	if err := contract.Serve(schemas.Library()); err != nil {
-		log.Fatal(err)
+		fmt.Fprintln(os.Stderr, "error:", err)
+		os.Exit(1)
 	}
 }

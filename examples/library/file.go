@@ -48,8 +48,11 @@ func (o owned) remove() error {
 }
 
 var targetsFile = &contract.Resource[Targets, owned]{
-	Token:  "prometheus:files:TargetsFile",
-	Plan:   planFile,
+	Token: "prometheus:files:TargetsFile",
+	Plan:  planFile,
+	Sketch: func(_ context.Context, _ *contract.Call, req contract.Request[Targets, owned]) ([]contract.Step, error) {
+		return []contract.Step{{Text: "write targets that only the update can tell to " + req.Inputs.Path}}, nil
+	},
 	Delete: func(_ context.Context, _ *contract.Call, _ Targets, state owned) error { return state.remove() },
 }
 

@@ -2,7 +2,7 @@
 package main
 
 import (
-	"log"
+	"fmt"
 	"os"
 
 	"example.com/prometheus"
@@ -16,6 +16,7 @@ func main() {
 		err = os.WriteFile("descriptions.json", text, 0o644)
 	}
 	if err != nil {
-		log.Fatal(err)
+		fmt.Fprintln(os.Stderr, "error:", err)
+		os.Exit(1)
 	}
 }

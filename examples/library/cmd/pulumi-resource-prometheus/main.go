@@ -3,7 +3,8 @@ package main
 
 import (
 	_ "embed"
-	"log"
+	"fmt"
+	"os"
 
 	"example.com/prometheus"
 
@@ -17,6 +18,7 @@ var descriptions string
 func main() {
 	prometheus.Library.Descriptions = descriptions
 	if err := contract.Serve(&prometheus.Library); err != nil {
-		log.Fatal(err)
+		fmt.Fprintln(os.Stderr, "error:", err)
+		os.Exit(1)
 	}
 }
