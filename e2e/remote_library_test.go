@@ -12,9 +12,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/metrostate-io/metrostate/graph/libraries"
 	"github.com/metrostate-io/metrostate/internal/stacktest"
 	"github.com/metrostate-io/metrostate/internal/testenv"
 	"github.com/metrostate-io/metrostate/sandbox"
+	"github.com/metrostate-io/metrostate/units"
 )
 
 // runMetrostate runs the CLI in a stack's project, and fails the test unless it succeeds or fails as told.
@@ -166,7 +168,13 @@ func TestLibrariesThatCannotBeUsed(t *testing.T) {
 
 	// An author points the project at a build, in place of installing it.
 	s.Write("Pulumi.yaml", "name: project\nruntime: metrostate\nplugins: {providers: [{name: probe, path: ../pulumi/plugins/resource-probe-v0.9.0}]}\n")
-	runMetrostate(t, s, true, "validate")
+	project, err := libraries.Open(s.Dir, "graph.yaml")
+	defer project.Close()
+	must(t, err)
+	expectEqual(t, "the last unit", project.Units[len(project.Units)-1].Spec().ID, "probe.relay")
+	must(t, project.Parse([]byte("version: 1\nunits: {}\n")))
+	expectEqual(t, "the units once the library is edited out", len(project.Units), len(units.Library.Units))
+
 	for setting, want := range map[string]string{
 		"PROBE_VERSION=2.0.0": "is version 2.0.0 of the library probe",
 		"PROBE_FAULT=unit":    `its unit type "dns.record-set" clashes with a built-in one`,

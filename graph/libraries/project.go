@@ -14,6 +14,7 @@ import (
 )
 
 // A Project is a graph with all the units that it may use. Its libraries' plugins run until Close.
+// It is not safe for concurrent use.
 type Project struct {
 	Graph *graph.Graph
 	// Units are the built-in units, then those of the graph's libraries.
