@@ -68,11 +68,11 @@ func sides(diff string) (before, after string) {
 
 // inArgs puts the lines of a diff in the args of the unit "one".
 func inArgs(lines ...string) string {
-	diff := " units:\n   one:\n     type: test.source\n     args:\n"
+	diff := " units:\n   one:\n     type: test.node\n     args:\n"
 	for _, line := range lines {
 		diff += line[:1] + "      " + line[1:] + "\n"
 	}
-	return diff + "   two: {type: test.source}\n"
+	return diff + "   two: {type: test.node}\n"
 }
 
 var savedAs = map[string]func(string) string{
@@ -125,7 +125,7 @@ func TestEditsChangeOnlyTheirLines(t *testing.T) {
 		"sections in order": {secret("one", " ${env:TOKEN} "), edit.Op{Kind: edit.ClearSecret, Unit: "one", Name: "token"}, `
  units:
      one:
-         type: test.join
+         type: test.node
 +        secrets:
 +            token: ${env:TOKEN}
          # Wires.
@@ -133,45 +133,45 @@ func TestEditsChangeOnlyTheirLines(t *testing.T) {
 `},
 		"flow unit": {set("one", "text", `"a,b"`), unset("one", "text"), `
  units:
--  one: {type: test.source}
-+  one: {type: test.source, args: {text: "a,b"}}
+-  one: {type: test.node}
++  one: {type: test.node, args: {text: "a,b"}}
 `},
-		"first unit": {add("one", "test.source"), remove("one"), `
+		"first unit": {add("one", "test.node"), remove("one"), `
  version: 1
 -units: {} # none
 +units: # none
 +  one:
-+    type: test.source
++    type: test.node
 `},
-		"spaced units": {add("two", "test.source"), remove("two"), `
+		"spaced units": {add("two", "test.node"), remove("two"), `
  units:
    one:
-     type: test.source
+     type: test.node
      # More to come.
 
 +  two:
-+    type: test.source
++    type: test.node
 +
    # The last.
    three:
-     type: test.source
+     type: test.node
 `},
 		"delete": {op: remove("one", "two"), diff: `
  units:
 -  # The first.
--  one: {type: test.source}
+-  one: {type: test.node}
 -
--  two: {type: test.source}
+-  two: {type: test.node}
 -
    # Stays.
-   three: {type: test.source}
+   three: {type: test.node}
    both:
      inputs:
 -      first: one.word
 -      rest: [one.word, three.word, two.word] # c
 +      rest: [three.word] # c
    other:
-     type: test.join
+     type: test.node
 -    inputs:
 -      rest:
 -        - one.word
@@ -183,10 +183,10 @@ func TestEditsChangeOnlyTheirLines(t *testing.T) {
  units:
 -  one: # c
 +  v1.one: # c
-     type: test.source
+     type: test.node
 +    renamedFrom: one
      args: {text: one.word}
-   one.two: {type: test.source}
+   one.two: {type: test.node}
    both:
 -    inputs: {first: "one.word", rest: [one.two.word, one.words]}
 +    inputs: {first: "v1.one.word", rest: [one.two.word, v1.one.words]}
@@ -196,8 +196,8 @@ func TestEditsChangeOnlyTheirLines(t *testing.T) {
 `},
 		"rename again": {rename("two", "three"), rename("three", "two"), `
  units:
--  two: {type: test.source, renamedFrom: one}
-+  three: {type: test.source, renamedFrom: [one, two]}
+-  two: {type: test.node, renamedFrom: one}
++  three: {type: test.node, renamedFrom: [one, two]}
 `},
 		"rename to an older name": {op: rename("three", "one"), diff: `
  units:
@@ -224,7 +224,7 @@ func TestEditsChangeOnlyTheirLines(t *testing.T) {
 `},
 		"output": {edit.Op{Kind: edit.SetOutput, Name: "word", Wire: "one.word"}, edit.Op{Kind: edit.ClearOutput, Name: "word"}, `
  units:
-   one: {type: test.source}
+   one: {type: test.node}
 +outputs:
 +  word: one.word
  # The end.
@@ -257,8 +257,8 @@ func TestEditsChangeOnlyTheirLines(t *testing.T) {
 -x-wires: &wires {first: one.word}
 +x-wires: &wires {first: uno.word}
  units:
--  one: {type: test.source}
-+  uno: {type: test.source}
+-  one: {type: test.node}
++  uno: {type: test.node}
    two: {inputs: *wires}
    three: {inputs: {<<: *wires}}
 `},
@@ -300,8 +300,8 @@ func TestRefusals(t *testing.T) {
 		"already":                              connect("two", "rest", "one.word"),
 		"exactly the wires of rest":            reorder("two", "rest", "one.word", "one.word"),
 		`the name "two" is taken`:              rename("one", "two"),
-		`"old" is a former name of unit "two"`: add("old", "test.source"),
-		"a unit's name has 2 to 64 characters": add("Bad Name", "test.source"),
+		`"old" is a former name of unit "two"`: add("old", "test.node"),
+		"a unit's name has 2 to 64 characters": add("Bad Name", "test.node"),
 		"needs a type":                         add("new", " "),
 		`a list of 1 has no item "2"`:          set("two", "items 2", "1"),
 		"is not JSON":                          set("two", "text", "{"),

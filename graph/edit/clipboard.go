@@ -14,6 +14,8 @@ import (
 type excerpt struct {
 	text   string
 	column int
+	// spaced says that a blank line stood above it.
+	spaced bool
 }
 
 // Copy returns some units as a graph of their own, with their comments and the wires into them.
@@ -52,7 +54,7 @@ func Copy(f *graph.File, units []string) ([]byte, error) {
 // is taken gets a fresh one, which the pasted wires follow. A wire from a unit that is in neither text is dropped,
 // and so is renamedFrom.
 func Paste(file, clipboard []byte) (result []byte, names map[string]string, err error) {
-	s, err := parse(file)
+	s, err := parse(file, nil)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -87,10 +89,10 @@ func Paste(file, clipboard []byte) (result []byte, names map[string]string, err 
 
 // readClipboard returns pasted text as a graph, and its units.
 func readClipboard(clipboard []byte) ([]byte, []graph.Entry, error) {
-	s, err := parse(clipboard)
+	s, err := parse(clipboard, nil)
 	if err == nil && s.Root.Get("units") == nil {
 		clipboard = []byte("units:" + s.eol + s.shift(strings.TrimPrefix(s.text, "---"), 2))
-		s, err = parse(clipboard)
+		s, err = parse(clipboard, nil)
 	}
 	if problems, ok := errors.AsType[graph.Problems](err); ok {
 		err = fmt.Errorf("line %d: %s", problems[0].Line, problems[0].Message)
@@ -123,7 +125,7 @@ type extraction struct{ *source }
 
 // extract cuts a file down to some of its units, and changes them.
 func extract(file []byte, names []string, change func(root *graph.Node) *graph.Node) (extraction, error) {
-	s, err := parse(file)
+	s, err := parse(file, nil)
 	if err != nil {
 		return extraction{}, err
 	}
@@ -143,7 +145,7 @@ func extract(file []byte, names []string, change func(root *graph.Node) *graph.N
 	})))
 	p.expand = true
 	if file, err = p.result(); err == nil {
-		s, err = parse(file)
+		s, err = parse(file, nil)
 	}
 	return extraction{s}, err
 }
@@ -154,7 +156,7 @@ func (x extraction) into(s *source, root *graph.Node) ([]byte, error) {
 	if written := x.Written.Content[1]; isBlock(written) {
 		for i, m := range x.members(written) {
 			lines := x.source.lines(m, true)
-			excerpts[units[i].Value] = excerpt{x.text[lines.start:lines.end], x.column(m.start)}
+			excerpts[units[i].Value] = excerpt{x.text[lines.start:lines.end], x.column(m.start), x.blankAbove(lines.start)}
 		}
 	}
 	for i := range units {
@@ -167,7 +169,7 @@ func (x extraction) into(s *source, root *graph.Node) ([]byte, error) {
 
 // asFile makes a new graph of the units and some more sections, in the style of the file that they came from.
 func (x extraction) asFile(sections []graph.Entry) ([]byte, error) {
-	s, err := parse(bytes.ReplaceAll([]byte(Empty), []byte("\n"), []byte(x.eol)))
+	s, err := parse(bytes.ReplaceAll([]byte(Empty), []byte("\n"), []byte(x.eol)), nil)
 	if err != nil {
 		return nil, err
 	}

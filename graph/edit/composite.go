@@ -16,7 +16,7 @@ import (
 // texts. The new file's path starts at the directory of the old one, and has slashes. Wires across the boundary become
 // its inputs and outputs, and the instance records the units' former names, so that they keep their resources.
 func MakeComposite(f *graph.File, units []string, name, file string) (outer, inner []byte, err error) {
-	s, err := parse(f.Text)
+	s, err := parse(f.Text, nil)
 	if err != nil {
 		return nil, nil, err
 	}

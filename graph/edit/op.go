@@ -71,7 +71,7 @@ type Op struct {
 // problems; [Check] has the refusals that need types. For a text that does not parse, the error is a [graph.Problems].
 func Apply(text []byte, ops ...Op) ([]byte, error) {
 	for _, op := range ops {
-		s, err := parse(text)
+		s, err := parse(text, func(name, lines string) bool { return !op.concerns(name, lines) })
 		if err != nil {
 			return nil, err
 		}

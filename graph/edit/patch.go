@@ -55,7 +55,7 @@ func (p *patch) result() ([]byte, error) {
 		p.value(p.Written, p.Root, p.want, slot{column: -p.step})
 		file := p.encode(p.spliced())
 		var after *source
-		if after, err = parse(file); err == nil && same(after.Root, p.want) {
+		if after, err = parse(file, p.refold()); err == nil && same(after.Root, p.want) {
 			return file, nil
 		}
 	}
@@ -67,6 +67,14 @@ func (p *patch) result() ([]byte, error) {
 		return nil, fmt.Errorf("the file would not be valid after this edit: %s", problems[0].Message)
 	}
 	return nil, errors.New("this edit cannot be made in the way that the file is laid out; edit the YAML")
+}
+
+// refold folds in the result what was folded in the source, if it is as it was.
+func (p *patch) refold() folder {
+	if len(p.folds) == 0 {
+		return nil
+	}
+	return func(name, lines string) bool { return p.folds[name].lines == lines }
 }
 
 func (p *patch) spliced() string {
@@ -173,6 +181,11 @@ func (p *patch) replace(y *yaml.Node, old, want *graph.Node, at slot) {
 	default:
 		below.start = below.end
 	}
+	if isBlock(y) && below.start < below.end {
+		members := p.members(y)
+		below.end = p.source.lines(members[len(members)-1], false).end
+		below.start = min(below.start, p.source.lines(members[0], old == p.Root.Get("units")).start)
+	}
 	if head == "" {
 		written.start = at.after
 	} else if written.start == at.after {
@@ -202,6 +215,9 @@ func (p *patch) spell(y *yaml.Node, old, want *graph.Node, at slot) (head, body 
 	}
 	if units := p.want.Get("units"); want == units && len(want.Entries) > 0 {
 		for _, e := range want.Entries {
+			if body != "" && p.excerpts[e.Value].spaced {
+				body += p.eol
+			}
 			body += p.lines(member{&e.Key, e.Value}, at.column+p.step)
 		}
 		return "", body
@@ -234,11 +250,12 @@ func (p *patch) mapping(y *yaml.Node, old, want *graph.Node) {
 
 	a := p.arrange(y)
 	a.isUnits = old == p.Root.Get("units")
-	written, own := map[int]int{}, old.Entries // A map's own entries come first, in order.
+	written, merge := map[int]int{}, -1
+	own := old.Entries // A map's own entries come first, in order.
 	for i, m := range a.members {
 		key, value := y.Content[2*i], y.Content[2*i+1]
 		if key.Tag == "!!merge" {
-			a.kept[i] = merging
+			a.kept[i], merge = merging, i
 			continue
 		}
 		e := own[0]
@@ -266,10 +283,13 @@ func (p *patch) mapping(y *yaml.Node, old, want *graph.Node) {
 		if i, ok := written[j]; ok {
 			place = max(place, i+1)
 		} else if !same(inherited[e.Key], e.Value) {
-			for place < len(a.kept) && y.Content[2*place].Tag == "!!merge" {
-				place++
+			at := place
+			if !merging && old.Get(e.Key) != nil {
+				at = merge // What was merged is written out in its place.
+			} else if merge == place {
+				at++
 			}
-			a.added[place] = append(a.added[place], addition{member: member{&e.Key, e.Value}})
+			a.added[at] = append(a.added[at], addition{member: member{&e.Key, e.Value}})
 		}
 	}
 	a.apply()

@@ -22,6 +22,10 @@ type source struct {
 	encoding     encoding.Encoding
 	lineStarts   []int
 	style
+
+	// folds has the folded units by name, and foldEnds their ends by the line of their name.
+	folds    map[string]fold
+	foldEnds map[int]int
 }
 
 var byteOrderMarks = map[string]encoding.Encoding{
@@ -30,7 +34,8 @@ var byteOrderMarks = map[string]encoding.Encoding{
 	"\xfe\xff":     unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
 }
 
-func parse(file []byte) (*source, error) {
+// parse folds no unit for a nil folder.
+func parse(file []byte, mayFold folder) (*source, error) {
 	s, content := &source{encoding: encoding.Nop}, file
 	for mark, e := range byteOrderMarks {
 		if bytes.HasPrefix(file, []byte(mark)) {
@@ -49,9 +54,11 @@ func parse(file []byte) (*source, error) {
 			s.lineStarts = append(s.lineStarts, i+utf8.RuneLen(r))
 		}
 	}
-	var err error
-	if s.Tree, err = graph.ParseTree(graph.FileName, content); err != nil {
-		return nil, err
+	if mayFold == nil || !s.parseFolded(mayFold) {
+		var err error
+		if s.Tree, err = graph.ParseTree(graph.FileName, content); err != nil {
+			return nil, err
+		}
 	}
 	if !bytes.Equal(s.encode(s.text), file) {
 		return nil, errors.New("the file is not in the encoding that its byte order mark names; save it as UTF-8")
@@ -64,12 +71,16 @@ func parse(file []byte) (*source, error) {
 	return s, nil
 }
 
-// encode gives a text the file's encoding and its lack of a last line break.
-func (s *source) encode(text string) []byte {
+// terminatedAsFile takes off the last line break if the file has none.
+func (s *source) terminatedAsFile(text string) string {
 	if s.unterminated {
-		text = strings.TrimSuffix(text, s.eol)
+		return strings.TrimSuffix(text, s.eol)
 	}
-	file, _ := s.encoding.NewEncoder().Bytes([]byte(text)) // These encodings hold every character.
+	return text
+}
+
+func (s *source) encode(text string) []byte {
+	file, _ := s.encoding.NewEncoder().Bytes([]byte(s.terminatedAsFile(text))) // These encodings hold every character.
 	return file
 }
 
@@ -179,6 +190,9 @@ func (s *source) afterKey(key *yaml.Node) int {
 }
 
 func (s *source) pairEnd(key, value *yaml.Node) int {
+	if end, folded := s.foldEnds[key.Line]; folded {
+		return end
+	}
 	if isEmpty(value) && value.Anchor == "" && value.Style == 0 {
 		return s.afterKey(key)
 	}

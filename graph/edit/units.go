@@ -107,10 +107,10 @@ func rewire(root *graph.Node, change func(graph.Wire) (changed graph.Wire, keep 
 		}
 		return withItems(e.Value, wires)
 	}
-	root = withSection(root, "outputs", mapValues(root.Get("outputs"), connection))
 	root = with(root, "units", mapValues(root.Get("units"), func(u graph.Entry) *graph.Node {
 		return withSection(u.Value, "inputs", mapValues(u.Value.Get("inputs"), connection))
 	}))
+	root = withSection(root, "outputs", mapValues(root.Get("outputs"), connection))
 	return mapValues(root, func(e graph.Entry) *graph.Node {
 		if strings.HasPrefix(e.Key, "x-") {
 			return substitute(e.Value, changed)
