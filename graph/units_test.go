@@ -5,6 +5,7 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -151,7 +152,10 @@ func (d *deployment) NewResource(args pulumi.MockResourceArgs) (string, resource
 		if name == "" {
 			name = resource.URN(alias.GetUrn()).Name()
 		}
-		d.aliases[args.Name] = append(d.aliases[args.Name], name)
+		// To the engine, aliases are a set.
+		if !slices.Contains(d.aliases[args.Name], name) {
+			d.aliases[args.Name] = append(d.aliases[args.Name], name)
+		}
 	}
 	return args.Name, args.Inputs, nil
 }
