@@ -124,7 +124,10 @@ func (r *Reader) try(f future) (tree, error) {
 }
 
 // compute runs f in a goroutine of its own, and returns the future of its result.
-func compute(f func(*Reader) (tree, error)) pulumi.AnyOutput {
+//
+// This package never names pulumi.AnyOutput. Its methods reach every output type, and the compiler would then
+// instantiate them all again in each package of units, at ten seconds a package.
+func compute(f func(*Reader) (tree, error)) future {
 	output, resolve, reject := pulumi.NewOutput()
 	go func() {
 		var r Reader
@@ -137,5 +140,5 @@ func compute(f func(*Reader) (tree, error)) pulumi.AnyOutput {
 		}()
 		r.result, r.err = f(&r)
 	}()
-	return output.(pulumi.AnyOutput)
+	return output
 }

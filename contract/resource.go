@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+	"github.com/pulumi/pulumi/sdk/v3/go/pulumix"
 )
 
 // A Resource keeps something outside as its inputs declare. It observes, plans and acts: the same Plan serves
@@ -97,7 +98,7 @@ func (res *Resource[In, State]) RegisterWithState(
 type registeredResource struct {
 	pulumi.CustomResourceState
 	Revision pulumi.StringOutput `pulumi:"revision"`
-	State    pulumi.AnyOutput    `pulumi:"state"`
+	State    pulumix.Output[any] `pulumi:"state"`
 }
 
 func (res *Resource[In, State]) register(s *Scope, inputs Wire[In], opts []pulumi.ResourceOption) (*registeredResource, error) {

@@ -194,7 +194,7 @@ func collapse(f future, outputType reflect.Type, keepFieldSecrets bool) pulumi.O
 		return secretIf(found.secret || !keepFieldSecrets && toProperty(t).HasSecrets(), value.Interface()), nil
 	})
 	// A future is untyped and resolves to another output, and pulumix copes with neither. This copy is typed and flat.
-	typed.Field(0).Set(reflect.ValueOf(nested.OutputState))
+	typed.Field(0).Set(reflect.ValueOf(nested).Field(0))
 	return pulumi.OutputWithDependencies(context.Background(), typed.Interface().(pulumi.Output))
 }
 

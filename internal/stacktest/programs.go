@@ -34,7 +34,7 @@ func Bin(t testing.TB) string {
 			return
 		}
 		defer func() { _ = lock.Unlock() }()
-		command := exec.Command("go", "build", "-o", dir+string(filepath.Separator), "./cmd/...")
+		command := exec.Command("go", "build", "-ldflags=-s -w", "-o", dir+string(filepath.Separator), "./cmd/...")
 		command.Dir = root
 		if output, err := command.CombinedOutput(); err != nil {
 			build.err = fmt.Errorf("building the programs: %w\n%s", err, output)
