@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"os/exec"
+	"regexp"
 	"strings"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/common/apitype"
@@ -45,6 +46,9 @@ func (c *Collector) Run(cmd *exec.Cmd, changed func()) Report {
 	return c.Report()
 }
 
+// urlPassword finds the password in a backend's URL, which Pulumi quotes when it cannot open the backend.
+var urlPassword = regexp.MustCompile(`(://[^\s/:@]*:)\S*(@)|([?&]password=)[^\s&"]*`)
+
 // end makes sure that a run whose events were cut short does not pass for one that had nothing to do.
 func (c *Collector) end(err error, stderr string) {
 	explained := len(c.Report().AllErrors()) > 0
@@ -54,7 +58,8 @@ func (c *Collector) end(err error, stderr string) {
 		err = errors.New("pulumi ended without a summary of its run")
 	}
 	if err != nil && !explained {
-		c.Errors = append(c.Errors, cmp.Or(strings.TrimPrefix(strings.TrimSpace(stderr), "error: "), err.Error()))
+		stderr = urlPassword.ReplaceAllString(strings.TrimPrefix(strings.TrimSpace(stderr), "error: "), "$1$3[secret]$2")
+		c.Errors = append(c.Errors, cmp.Or(stderr, err.Error()))
 	}
 	c.ended, c.failed = true, c.failed || err != nil
 }
