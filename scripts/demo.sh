@@ -26,10 +26,7 @@ prepare() {
 	export PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION=true PULUMI_DISABLE_REGISTRY_RESOLVE=true
 
 	cd "$demo/project"
-	version=$(metrostate --version)
-	for kind in language resource; do
-		quietly pulumi plugin install "$kind" metrostate "${version##* }" --file "$root/bin/pulumi-$kind-metrostate"
-	done
+	quietly env PATH="$root/.tools/bin" "$root/bin/metrostate" install
 	quietly pulumi stack init demo
 }
 
