@@ -18,6 +18,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/metrostate-io/metrostate/graph"
+	"github.com/metrostate-io/metrostate/graph/libraries"
 	"github.com/metrostate-io/metrostate/graph/plan"
 	"github.com/metrostate-io/metrostate/units"
 )
@@ -116,13 +117,19 @@ func (o *planOptions) run(cmd *cobra.Command, dir string) error {
 // document gives a report for a failure too, so that a pipeline always has something to post.
 func (o *planOptions) document(ctx context.Context, dir string) planDocument {
 	d := planDocument{Stack: o.stack}
-	g, err := projectGraph(dir)
+	path, err := projectGraph(dir)
 	if err != nil {
 		d.Report = plan.Report{Version: plan.FormatVersion, Result: plan.Failure, Units: []plan.Unit{}, Messages: plan.Messages{Errors: []string{err.Error()}}}
 		return d
 	}
+	known, g := units.Library.Units, (*graph.Graph)(nil)
+	if path != "" {
+		project, _ := libraries.Open("", path) // The preview reports its problems.
+		defer project.Close()
+		known, g = project.Units, project.Graph
+	}
 	preview := func(refresh bool) (report plan.Report, refreshFailed bool) {
-		collector := plan.NewCollector(plan.Specs(units.Library.Units, g)...)
+		collector := plan.NewCollector(plan.Specs(known, g)...)
 		report = collector.Run(o.preview(ctx, dir, refresh), nil)
 		return report, collector.RefreshFailed()
 	}
@@ -153,27 +160,22 @@ func (o *planOptions) preview(ctx context.Context, dir string, refresh bool) *ex
 	return cmd
 }
 
-// projectGraph reads the graph of the project that holds dir. A project in another language has none.
-func projectGraph(dir string) (*graph.Graph, error) {
+// projectGraph finds the graph file of the project that holds dir. A project in another language has none.
+func projectGraph(dir string) (string, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
-		return nil, err
+		return "", err
 	}
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
-		return nil, fmt.Errorf("%s is not a folder", dir)
+		return "", fmt.Errorf("%s is not a folder", dir)
 	}
 	path, err := workspace.DetectProjectPathFrom(dir)
 	if err != nil {
-		return nil, fmt.Errorf("%w; `metrostate init` makes a project", err)
+		return "", fmt.Errorf("%w; `metrostate init` makes a project", err)
 	}
 	project, err := workspace.LoadProject(path)
 	if err != nil || project.Runtime.Name() != units.Library.Name {
-		return nil, err
+		return "", err
 	}
-	main := filepath.Join(filepath.Dir(path), project.Main)
-	if info, err := os.Stat(main); err == nil && info.IsDir() {
-		main = filepath.Join(main, graph.FileName)
-	}
-	g, _ := graph.Load(main, graph.Options{Units: units.Library.Units}) // The preview reports its problems.
-	return g, nil
+	return graphPath(filepath.Join(filepath.Dir(path), project.Main)), nil
 }
