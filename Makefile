@@ -48,7 +48,9 @@ generate:
 	go generate ./schemas
 
 # Go's test cache sees neither the seed nor the programs that tests build and start, hence -count=1.
+# The test of `go install` stays offline, so it needs the go.mod files that `go mod graph` fetches.
 test: tools test-servers
+	go mod graph >/dev/null
 	RAPID_SEED=$(RAPID_SEED) RAPID_NOFAILFILE=true go test -count=1 -timeout 60m ./...
 
 # A test whose server is missing skips, and says what to install. BIND, Knot, wg and Chromium come from the

@@ -1,0 +1,3 @@
+name: platform
+description: One graph for two clusters, deployed by GitHub Actions.
+runtime: metrostate
