@@ -19,7 +19,7 @@ func (u *remoteUnit) Spec() *Spec { return u.spec }
 func (u *remoteUnit) Check(settings property.Map, connected []string) []Problem {
 	problems, err := u.plugin.check(u.spec.ID, settings, connected)
 	if err != nil {
-		return []Problem{{Message: fmt.Sprintf("the library %s could not check it: %v", u.plugin.Name, err)}}
+		return []Problem{{[]string{"type"}, fmt.Sprintf("the library %s could not check it: %v", u.plugin.Name, err)}}
 	}
 	return problems
 }

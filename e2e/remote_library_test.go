@@ -139,7 +139,7 @@ func TestL2_ALibraryGetsAndGivesValuesFieldByField(t *testing.T) {
 	expectEqual(t, "the provider's version", stateByName(q.Stack)["probe probe"].Inputs["version"], "1.1.0")
 
 	q.Setenv("PROBE_FAULT=panic")
-	transcript += q.Fail("preview").Has(`unit "first": the library probe could not check it: panic: cannot check [secret]`).Text
+	transcript += q.Fail("preview").Has(`unit "first": type: the library probe could not check it: panic: cannot check [secret]`).Text
 	_, telltales := ownerSecrets(t, q.box)
 	q.ExpectNoSecrets(transcript, append(telltales, token)...)
 

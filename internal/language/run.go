@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 	pulumirpc "github.com/pulumi/pulumi/sdk/v3/proto/go"
@@ -82,7 +83,8 @@ func deploy(ctx *pulumi.Context, info *pulumirpc.ProgramInfo) error {
 }
 
 // engineStopped recognises the echo of a failure that the engine has reported itself.
+// That of a library's unit has no code of its own.
 func engineStopped(err error) bool {
 	code := status.Code(err)
-	return code == codes.Unavailable || code == codes.Canceled
+	return code == codes.Unavailable || code == codes.Canceled || strings.HasSuffix(err.Error(), "resource monitor shut down")
 }
