@@ -1,0 +1,79 @@
+import { Background, MiniMap, ReactFlow, SelectionMode, useReactFlow } from "@xyflow/react";
+import { type DragEvent, useEffect, useState } from "react";
+import { runCommand } from "../shell/commands";
+import { addUnit } from "../state/actions";
+import { entityColor } from "../state/catalogue";
+import { useSelection } from "../state/selection";
+import { attempt } from "../state/ui";
+import { EmptyCanvas } from "./EmptyCanvas";
+import { unitWidth } from "./geometry";
+import type { UnitNode } from "./model";
+import { draggedType } from "./Palette";
+import { Toolbars } from "./Toolbars";
+import { UnitCard } from "./UnitCard";
+import { fitOptions, useCamera } from "./useCamera";
+import { useElements } from "./useElements";
+import { connect, drop, pickUp } from "./wiring";
+
+const nodeTypes = { unit: UnitCard };
+const panButtons = [1, 2];
+const multiSelectionKeys = ["Shift", "Meta", "Control"];
+const minimapSize = { width: 168, height: 104 };
+const minimapColor = (node: UnitNode) => entityColor(node.data.type?.outputs[0]?.entity);
+
+export function Canvas() {
+  const elements = useElements();
+  const { screenToFlowPosition } = useReactFlow();
+  const camera = useCamera();
+  const [fitAtFirst] = useState(elements.nodes.length > 0);
+
+  const first = useSelection(({ units }) => (units.length === 1 ? units[0] : undefined));
+  useEffect(() => {
+    // Not while the mouse holds the unit, which would slide away under it.
+    const frame = requestAnimationFrame(() => first && !document.querySelector(".canvas:active") && camera.reveal(first));
+    return () => cancelAnimationFrame(frame);
+  }, [first, camera]);
+
+  const dropType = (event: DragEvent) => {
+    event.preventDefault();
+    const id = event.dataTransfer.getData(draggedType);
+    const { x, y } = screenToFlowPosition({ x: event.clientX, y: event.clientY });
+    if (id) attempt(addUnit(id, { x: x - unitWidth / 2, y: y - 26 }));
+  };
+
+  return (
+    <div className="canvas" tabIndex={-1} onDragOver={(event) => event.preventDefault()} onDrop={dropType}>
+      <ReactFlow
+        {...elements}
+        nodeTypes={nodeTypes}
+        onConnectStart={pickUp}
+        onConnect={connect}
+        onConnectEnd={(event, state) => {
+          const { clientX: x, clientY: y } = "changedTouches" in event ? event.changedTouches[0]! : event;
+          drop(state, document.elementFromPoint(x, y), screenToFlowPosition({ x, y }));
+        }}
+        onNodeDoubleClick={() => runCommand("open", camera)}
+        fitView={fitAtFirst}
+        fitViewOptions={fitOptions}
+        minZoom={0.1}
+        maxZoom={2}
+        onlyRenderVisibleElements
+        selectionOnDrag
+        selectionMode={SelectionMode.Partial}
+        selectionKeyCode={null}
+        multiSelectionKeyCode={multiSelectionKeys}
+        panOnDrag={panButtons}
+        panOnScroll
+        zoomOnDoubleClick={false}
+        connectOnClick={false}
+        deleteKeyCode={null}
+        attributionPosition="bottom-center"
+      >
+        <Background gap={20} size={1.4} />
+        {elements.nodes.length > 0 && <MiniMap pannable zoomable nodeColor={minimapColor} nodeBorderRadius={16} style={minimapSize} />}
+        <Toolbars />
+      </ReactFlow>
+      {elements.nodes.length === 0 && <EmptyCanvas />}
+    </div>
+  );
+}

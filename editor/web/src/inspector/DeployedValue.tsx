@@ -1,0 +1,71 @@
+import { useTrail } from "../state/files";
+import { useStateVersion } from "../state/operation";
+import { useStacks } from "../state/stacks";
+import { count } from "../ui/format";
+import { Icon, Spinner } from "../ui/Icon";
+import { Notice } from "../ui/Notice";
+import { useRemote } from "../ui/useRemote";
+
+type Json = string | number | boolean | null | Json[] | { [key: string]: Json };
+
+/** What the server sends in place of a secret. */
+const masked = "[secret]";
+
+function Entries({ value, depth }: { value: Json; depth: number }) {
+  if (value === masked) {
+    return (
+      <span className="badge neutral">
+        <Icon id="mdi:lock-outline" />
+        secret
+      </span>
+    );
+  }
+  if (value === null || typeof value !== "object") return <span>{value === "" ? '""' : String(value)}</span>;
+  const entries = Object.entries(value);
+  if (!entries.length) return <span className="muted">empty</span>;
+  return (
+    <ul>
+      {entries.map(([key, item]) => (
+        <li key={key}>
+          {item && typeof item === "object" && Object.keys(item).length ? (
+            <details open={depth === 0 && entries.length < 20 && Object.keys(item).length < 8}>
+              <summary className="muted">
+                {key} {Array.isArray(item) && `(${count(item.length, "item")})`}
+              </summary>
+              <Entries value={item} depth={depth + 1} />
+            </details>
+          ) : (
+            <>
+              <span className="muted">{key}: </span>
+              <Entries value={item} depth={depth + 1} />
+            </>
+          )}
+        </li>
+      ))}
+    </ul>
+  );
+}
+
+function StackValue({ stack, from }: { stack: string; from: string }) {
+  const through = useTrail((trail) => trail.parents).map((parent) => parent.instance);
+  const { data, error } = useRemote<{ value?: Json }>("deployed", { stack, through, from }, { version: useStateVersion() });
+  if (error) return <Notice tone="error">{error}</Notice>;
+  if (!data) {
+    return (
+      <p className="row muted">
+        <Spinner /> Reading {stack}
+      </p>
+    );
+  }
+  if (data.value === undefined) return <p className="muted">This has not been deployed to {stack}.</p>;
+  return (
+    <div className="value">
+      <Entries value={data.value} depth={0} />
+    </div>
+  );
+}
+
+export function DeployedValue({ from }: { from: string }) {
+  const stack = useStacks((stacks) => stacks.current);
+  return stack ? <StackValue stack={stack} from={from} /> : <p className="muted">There is no stack yet.</p>;
+}

@@ -1,0 +1,41 @@
+import { useEffect } from "react";
+import { useCamera } from "../canvas/useCamera";
+import { cancelOperation, dismissOperation, useOperation } from "../state/operation";
+import { attempt } from "../state/ui";
+import { Button, IconButton } from "../ui/Button";
+import { duration } from "../ui/format";
+import { Spinner } from "../ui/Icon";
+import { headline } from "./paint";
+import { Report } from "./Report";
+
+export function OperationDrawer() {
+  const operation = useOperation((state) => state.operation);
+  const camera = useCamera();
+  useEffect(() => {
+    const timer = setTimeout(camera.refit, 60); // Once the canvas has its new size.
+    return () => clearTimeout(timer);
+  }, [camera]);
+  if (!operation) return null;
+  const { text, tone } = headline(operation);
+  return (
+    <section className="drawer" aria-label="Operation">
+      <header className={`panel-header ${tone}`}>
+        {operation.ended ? <span className="dot" /> : <Spinner />}
+        <h2 role="status">{text}</h2>
+        <span className="muted grow">
+          {operation.stack}
+          {operation.ended && ` · ${duration(operation.started, operation.ended)}`}
+        </span>
+        {!operation.ended && (
+          <Button icon="mdi:stop" disabled={operation.cancelled} onClick={() => attempt(cancelOperation())}>
+            Cancel
+          </Button>
+        )}
+        <IconButton icon="mdi:close" label="Close" onClick={dismissOperation} />
+      </header>
+      <div className="drawer-body">
+        <Report operation={operation} />
+      </div>
+    </section>
+  );
+}

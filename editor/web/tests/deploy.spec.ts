@@ -1,0 +1,139 @@
+import { expect } from "@playwright/test";
+import { type Editor, test } from "./editor";
+import { quickstart } from "./project";
+
+const waitingNodes = async ({ project }: Editor) => JSON.parse(await project.run("metrostate", "status", "--state", "new", "--json"));
+
+async function buildQuickstart(editor: Editor) {
+  const { page, inspector } = editor;
+  await page.getByRole("button", { name: "Existing Metropolis Cluster" }).dragTo(page.locator(".canvas"), { targetPosition: { x: 140, y: 120 } });
+  await editor.rename("existing-cluster", "prod");
+
+  // A wire that is dropped on empty canvas offers only the units that take it.
+  await editor.drag(editor.port("prod.cluster", "source"), { x: 80, y: 0 });
+  await expect(editor.dialog.getByRole("option", { name: "Node Approval" })).toBeVisible();
+  await expect(editor.dialog.getByRole("option", { name: "Cluster DNS" })).toHaveCount(0);
+  await editor.pick("Node Approval");
+  await editor.rename("node-approval", "rack-7");
+
+  await editor.button("Fleet").click();
+  await expect(page.getByRole("row", { name: "Leader" })).toHaveCount(1);
+  await page.getByLabel("Tick all waiting nodes").check();
+  await editor.button("Add to the unit").click();
+  await expect(editor.field("nodeIds 3")).toHaveValue(/^metropolis-/);
+
+  await page.keyboard.press("a");
+  await editor.pick("RFC 2136");
+  await editor.rename("rfc2136", "zone");
+  await editor.field("server").fill("${env:SANDBOX_DNS_SERVER}");
+  await editor.field("zone").fill("${env:SANDBOX_DNS_ZONE}");
+  await editor.field("keyName").fill("${env:SANDBOX_TSIG_NAME}");
+  await editor.field("Source of keySecret").selectOption("env");
+  await editor.field("keySecret").fill("SANDBOX_TSIG_SECRET");
+
+  await editor.button("Add a unit").click();
+  await editor.pick("Cluster DNS");
+  await editor.rename("cluster-dns", "names");
+  await editor.field("fqdn").fill("nodes.${env:SANDBOX_DNS_ZONE}");
+  await editor.field("apiFqdn").fill("api.${env:SANDBOX_DNS_ZONE}");
+  await editor.button("Connect dnsProviders").click();
+  await editor.pick("zone.dnsProvider");
+  await expect(editor.wire("zone.dnsProvider to names.dnsProviders")).toBeAttached();
+  await editor.button("Tidy up the layout").click();
+  await page.waitForFunction(() => document.querySelector(".react-flow__viewport")?.getAttribute("style")?.includes("scale(0."));
+  await editor.drag(editor.port("rack-7.k8sCluster", "source"), editor.port("names.k8sCluster", "target"));
+  await expect(editor.wire("rack-7.k8sCluster to names.k8sCluster")).toBeAttached();
+
+  await editor.button("Add a unit").click();
+  await editor.pick("Cluster Patch");
+  await editor.rename("cluster-patch", "balanced");
+  await editor.button("Add to apiEndpoints").click();
+  await page.keyboard.type("lb.${env:SANDBOX_DNS_ZONE}:443");
+  await editor.button("Connect k8sCluster").click();
+  await editor.pick("names.k8sCluster");
+  await inspector.getByRole("button", { name: "Export k8sCluster" }).click();
+  await editor.dialog.getByLabel("Name of the output").fill("cluster");
+  await page.keyboard.press("Enter");
+  await expect(inspector.getByText("exported as cluster")).toBeVisible();
+  await expect(editor.button("No problems")).toBeVisible();
+}
+
+test("the quickstart is built from an empty canvas, deployed, and runs under plain pulumi", async ({ editor, project, page }) => {
+  await project.sandbox();
+  await editor.open();
+  await expect(page.getByText("Start with a unit")).toBeVisible();
+  await buildQuickstart(editor);
+
+  await editor.button("Preview").click();
+  await editor.dialog.getByLabel("Name").fill("test");
+  await editor.button("Create").click();
+  await expect(editor.operation).toContainText("Preview: 5 units would change");
+  await expect(editor.unit("rack-7")).toContainText("Create");
+  const waiting = await waitingNodes(editor);
+  expect(waiting).toHaveLength(3);
+  await expect(editor.operation.getByRole("listitem", { name: "rack-7" })).toContainText(waiting[0].id);
+
+  await editor.button("Deploy").click();
+  await expect(editor.dialog).toContainText(waiting[0].id);
+  await editor.button("Deploy to test").click();
+  await expect(editor.operation).toContainText("Deployment succeeded");
+  expect(await waitingNodes(editor)).toEqual([]);
+  await project.run("pulumi", "up", "--yes", "--skip-preview", "--expect-no-changes");
+  expect(project.read()).not.toContain("renamedFrom");
+
+  await test.step("deployed values show, and secrets do not", async () => {
+    await editor.select("prod");
+    await editor.button("Show the deployed k8sCluster").click();
+    await expect(editor.inspector.locator(".value")).toContainText("kubeconfig: secret");
+    await editor.select("zone");
+    await editor.button("Show the deployed dnsProvider").click();
+    await expect(editor.inspector.locator(".value")).toContainText(project.env.SANDBOX_DNS_SERVER);
+    for (const secret of [project.env.SANDBOX_TSIG_SECRET, "PRIVATE KEY", "client-key-data", "ciphertext"]) await editor.expectNeverReceived(secret);
+  });
+
+  await test.step("the fleet and the history show the deployment", async () => {
+    await editor.button("Fleet").click();
+    await expect(page.getByText("No node waits for approval")).toBeVisible();
+    await page.getByRole("searchbox").fill(waiting[0].id);
+    await expect(page.getByRole("rowgroup").getByRole("row")).toHaveText([/Up/]);
+    await editor.button("History").click();
+    await expect(page.getByRole("row", { name: "Deployment Succeeded" })).toHaveCount(2);
+  });
+
+  await test.step("refresh, and destroy, which asks for the stack's name", async () => {
+    await editor.command("Refresh the stack");
+    await expect(editor.operation).toContainText("Refresh found nothing to change");
+    await editor.command("Destroy the stack");
+    await editor.dialog.getByRole("textbox").fill("tes");
+    await expect(editor.button("Destroy")).toBeDisabled();
+    await editor.dialog.getByRole("textbox").fill("test");
+    await editor.button("Destroy").click();
+    await expect(editor.operation).toContainText("Destroy succeeded");
+    expect(await project.run("pulumi", "stack", "export")).not.toContain("rack-7");
+  });
+});
+
+test("a deployment shows its progress, survives a reload, and can be cancelled", async ({ editor, project, page }) => {
+  await project.sandbox();
+  await project.run("pulumi", "stack", "init", "test");
+  // The deployment waits for a node that never registers.
+  await editor.open(quickstart.replace("${env:SANDBOX_PENDING_NODES}", `metropolis-${"0".repeat(32)}`));
+  await editor.button("Deploy").click();
+  await editor.button("Deploy to test").click();
+  await expect(editor.unit("prod")).toContainText("Created");
+  await expect(editor.operation.locator(".progress")).toBeVisible();
+
+  await page.reload();
+  await expect(editor.operation).toContainText("Deployment is running");
+  await expect(editor.unit("rack-7")).toContainText("Working");
+  await editor.button("Cancel").click();
+  await expect(editor.operation).toContainText("Deployment was cancelled");
+
+  // The stack is not left locked, and a unit that has left the file is painted as one to delete.
+  project.write("graph.yaml", "version: 1\nunits: {}\n");
+  await expect(editor.unit("zone")).toHaveCount(0);
+  await editor.button("Deploy").click();
+  await expect(editor.unit("prod")).toContainText("Delete");
+  await editor.button("Deploy to test").click();
+  await expect(editor.operation).toContainText("Deployment succeeded");
+});
