@@ -53,7 +53,7 @@ func (p *project) outputs(ctx context.Context, r deployedRequest, withSecrets bo
 	if err != nil {
 		return nil, err
 	}
-	g, _ := p.saved() // What is wrong elsewhere in the graph does not matter here.
+	g, _, _ := p.saved() // What is wrong elsewhere in the graph does not matter here.
 	for _, o := range outlets(g.File, r.Through, graph.ParseWire(r.From)) {
 		for _, res := range state.Deployment.Resources {
 			if value, ok := res.Outputs[o.port]; ok && string(res.Type) == o.token && res.URN.Name() == o.name {

@@ -10,6 +10,8 @@ import (
 	"os"
 	"unicode/utf8"
 
+	"github.com/natefinch/atomic"
+
 	"github.com/metrostate-io/metrostate/graph"
 	"github.com/metrostate-io/metrostate/graph/edit"
 	"github.com/metrostate-io/metrostate/providers/secrets"
@@ -91,6 +93,8 @@ type saveAnswer struct {
 }
 
 func (p *project) save(_ context.Context, r saveRequest) (a saveAnswer, err error) {
+	p.saving.Lock()
+	defer p.saving.Unlock()
 	path, err := p.locateGraph(r.Path)
 	if err != nil {
 		return a, err
@@ -116,6 +120,10 @@ func (p *project) save(_ context.Context, r saveRequest) (a saveAnswer, err erro
 		}
 	}
 	text := p.withheld.restore(r.Text)
+	// Only the YAML view can turn a broken file's text into one that parses, so this is the user's own repair of it.
+	if _, broken := graph.ParseTree(path, current); broken != nil && len(current) > 0 {
+		return saveAnswer{digest(text)}, atomic.WriteFile(path, bytes.NewReader(text))
+	}
 	return saveAnswer{digest(text)}, edit.Save(path, current, text)
 }
 

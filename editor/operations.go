@@ -100,7 +100,7 @@ func (o *operations) start(_ context.Context, r startRequest) (operation, error)
 	if err := r.Stack.check(); err != nil {
 		return operation{}, err
 	}
-	g, invalid := o.project.saved()
+	g, specs, invalid := o.project.saved()
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if err := o.admit(r, invalid); err != nil {
@@ -110,7 +110,7 @@ func (o *operations) start(_ context.Context, r startRequest) (operation, error)
 	now := time.Now()
 	next := &run{
 		operation: operation{ID: now.UnixMicro(), Kind: r.Kind, Stack: r.Stack, Started: now},
-		collector: plan.NewCollector(plan.Specs(o.project.units(), g)...), interrupt: interrupt, files: o.project.inputFiles(g, r.Stack),
+		collector: plan.NewCollector(specs...), interrupt: interrupt, files: o.project.inputFiles(g, r.Stack),
 	}
 	next.stamp, next.Report, o.latest = stamp(next.files...), next.collector.Report(), next
 	cmd := o.project.command(ctx, string(r.Kind), r.Stack.flag())

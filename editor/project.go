@@ -2,7 +2,6 @@ package editor
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -10,12 +9,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/common/workspace"
 
-	"github.com/metrostate-io/metrostate/contract"
 	"github.com/metrostate-io/metrostate/graph"
-	"github.com/metrostate-io/metrostate/schemas"
 	"github.com/metrostate-io/metrostate/units"
 )
 
@@ -26,6 +24,9 @@ type project struct {
 	// main is the path of the graph.
 	main     string
 	withheld withheld
+	readers  readers
+	// saving makes one step of comparing a file with its base and writing it.
+	saving sync.Mutex
 }
 
 func openProject(dir string) (*project, error) {
@@ -57,8 +58,6 @@ func openProject(dir string) (*project, error) {
 	return &project{dir: dir, name: string(settings.Name), main: filepath.ToSlash(main)}, nil
 }
 
-func (p *project) close() {}
-
 type description struct {
 	Name string `json:"name"`
 	File string `json:"file"`
@@ -66,28 +65,6 @@ type description struct {
 
 func (p *project) describe(context.Context, nothing) (description, error) {
 	return description{p.name, p.main}, nil
-}
-
-// A draft is the text that a page has for a file.
-type draft struct {
-	Path string `json:"path"`
-	Text string `json:"text"`
-}
-
-// parse reads a draft. The graph holds what could be understood, whatever the problems.
-func (p *project) parse(d draft) (*graph.Graph, graph.Problems) {
-	g, err := graph.Parse(filepath.FromSlash(d.Path), []byte(d.Text), graph.Options{Units: units.Library.Units, Dir: p.dir})
-	problems, _ := errors.AsType[graph.Problems](err)
-	return g, problems
-}
-
-// saved reads the project's graph as Pulumi would find it.
-func (p *project) saved() (*graph.Graph, error) {
-	return graph.Load(filepath.FromSlash(p.main), graph.Options{Units: units.Library.Units, Dir: p.dir})
-}
-
-func (p *project) catalogue(context.Context, draft) (json.RawMessage, error) {
-	return json.RawMessage(schemas.Catalogue()), nil
 }
 
 var errNotEditable = errors.New("the editor opens only graph files inside the project")
@@ -126,5 +103,3 @@ func (p *project) locateGraph(path string) (string, error) {
 	}
 	return found, nil
 }
-
-func (p *project) units() []contract.Unit { return units.Library.Units }

@@ -56,7 +56,9 @@ func Listen(dir string, port int) (*Server, error) {
 }
 
 // URL is the editor's address with its token. Whoever has it can edit and deploy the project.
-func (s *Server) URL() string { return fmt.Sprintf("http://%s/#token=%s", s.listener.Addr(), s.guard.token) }
+func (s *Server) URL() string {
+	return fmt.Sprintf("http://%s/#token=%s", s.listener.Addr(), s.guard.token)
+}
 
 // LaunchURL is like URL and works once. It is for a browser's command line, which other users of the machine can read.
 func (s *Server) LaunchURL() string {

@@ -44,7 +44,7 @@ func rootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
-	root.AddCommand(validateCommand(), statusCommand(), importCommand(), logsCommand(), schemaCommand(), sandboxCommand())
+	root.AddCommand(editCommand(), validateCommand(), statusCommand(), importCommand(), logsCommand(), schemaCommand(), sandboxCommand())
 	return root
 }
 

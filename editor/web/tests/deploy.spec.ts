@@ -2,11 +2,14 @@ import { expect } from "@playwright/test";
 import { type Editor, test } from "./editor";
 import { quickstart } from "./project";
 
-const waitingNodes = async ({ project }: Editor) => JSON.parse(await project.run("metrostate", "status", "--state", "new", "--json"));
+const waitingNodes = async ({ project }: Editor) =>
+  JSON.parse(await project.run("metrostate", "status", "--state", "new", "--json"));
 
 async function buildQuickstart(editor: Editor) {
   const { page, inspector } = editor;
-  await page.getByRole("button", { name: "Existing Metropolis Cluster" }).dragTo(page.locator(".canvas"), { targetPosition: { x: 140, y: 120 } });
+  await page
+    .getByRole("button", { name: "Existing Metropolis Cluster" })
+    .dragTo(page.locator(".canvas"), { targetPosition: { x: 140, y: 120 } });
   await editor.rename("existing-cluster", "prod");
 
   // A wire that is dropped on empty canvas offers only the units that take it.
@@ -88,7 +91,8 @@ test("the quickstart is built from an empty canvas, deployed, and runs under pla
     await editor.select("zone");
     await editor.button("Show the deployed dnsProvider").click();
     await expect(editor.inspector.locator(".value")).toContainText(project.env.SANDBOX_DNS_SERVER);
-    for (const secret of [project.env.SANDBOX_TSIG_SECRET, "PRIVATE KEY", "client-key-data", "ciphertext"]) await editor.expectNeverReceived(secret);
+    for (const secret of [project.env.SANDBOX_TSIG_SECRET, "PRIVATE KEY", "client-key-data", "ciphertext"])
+      await editor.expectNeverReceived(secret);
   });
 
   await test.step("the fleet and the history show the deployment", async () => {

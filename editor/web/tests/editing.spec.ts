@@ -63,7 +63,10 @@ test("forms show errors as the user types, and write only what was changed", asy
   await editor.save();
 
   await expect(editor.button("No problems")).toBeVisible();
-  const added = project.read().split("\n").filter((line) => !quickstart.split("\n").includes(line));
+  const added = project
+    .read()
+    .split("\n")
+    .filter((line) => !quickstart.split("\n").includes(line));
   expect(added.map((line) => line.trim())).toEqual([
     "internalIpsPolicy: never",
     "quirks:",
@@ -159,7 +162,10 @@ test("random edits from the keyboard, undone, give back the same bytes", async (
 
 test("text from files stays text, and a page without the token sees nothing", async ({ editor, project, page, browser }) => {
   const markup = "<img src=x onerror=alert(1)>";
-  project.write("part.yaml", `version: 1\ndescription: ${markup}\nargs:\n  size: { description: ${markup}, default: small }\nunits: {}\n`);
+  project.write(
+    "part.yaml",
+    `version: 1\ndescription: ${markup}\nargs:\n  size: { description: ${markup}, default: small }\nunits: {}\n`,
+  );
   await editor.open(`version: 1\nunits:\n  part:\n    type: ./part.yaml\n  odd:\n    type: ${markup}\n`);
   await expect(editor.unit("odd")).toContainText(markup);
   await editor.select("part");

@@ -31,7 +31,9 @@ test("G1: edits to different units on two branches merge unaided", async ({ edit
   await git("commit", "-am", "Rename the hosts");
   await git("merge", "other", "-m", "Merge");
   expect(project.read()).toBe(
-    quickstart.replace("nodes.${env:SANDBOX_DNS_ZONE}", "hosts.example.com").replace("PENDING_NODES}\n", "PENDING_NODES}\n      timeout: 5m\n"),
+    quickstart
+      .replace("nodes.${env:SANDBOX_DNS_ZONE}", "hosts.example.com")
+      .replace("PENDING_NODES}\n", "PENDING_NODES}\n      timeout: 5m\n"),
   );
   expect(existsSync(join(project.dir, "graph.layout.json"))).toBe(false);
 });
@@ -69,9 +71,16 @@ test("G2: a stale save is refused and both edits are kept; a broken file gives i
 
   const broken = quickstart.replace("  zone:\n", "<<<<<<< HEAD\n  zone:\n");
   project.write("graph.yaml", broken);
-  await expect(page.getByRole("alert")).toContainText(`Line ${broken.split("\n").indexOf("<<<<<<< HEAD") + 1}: this is a merge conflict marker`);
+  await expect(page.getByRole("alert")).toContainText(
+    `Line ${broken.split("\n").indexOf("<<<<<<< HEAD") + 1}: this is a merge conflict marker`,
+  );
   await expect(editor.button("Save")).toBeDisabled();
   expect(project.read()).toBe(broken);
+
+  await page.getByRole("button", { name: "Go to line" }).click();
+  await page.keyboard.press("Control+Shift+k");
+  await editor.save();
+  expect(project.read()).toBe(quickstart);
 });
 
 test("G3: rename, paste and delete keep the wiring", async ({ editor, project, page }) => {
@@ -80,7 +89,10 @@ test("G3: rename, paste and delete keep the wiring", async ({ editor, project, p
   await editor.rename("rack-7", "rack-8");
   await editor.select("names");
   await editor.button("Fit the graph in view").click();
-  await editor.unit("zone").locator("header").click({ modifiers: ["Shift"] });
+  await editor
+    .unit("zone")
+    .locator("header")
+    .click({ modifiers: ["Shift"] });
   await page.keyboard.press("Control+c");
   await expect(editor.toast).toContainText("Copied 2 units");
   await page.keyboard.press("Control+v");
@@ -94,13 +106,15 @@ test("G3: rename, paste and delete keep the wiring", async ({ editor, project, p
   await editor.button("Fit the graph in view").click();
   await expect(page.locator(".react-flow__node")).toHaveCount(6);
   const wires = () => page.locator(".react-flow__edge").evaluateAll((edges) => edges.map((edge) => edge.ariaLabel).sort());
-  await expect.poll(wires).toEqual([
-    "names.k8sCluster to balanced.k8sCluster",
-    "prod.cluster to rack-8.cluster",
-    "rack-8.k8sCluster to names-2.k8sCluster",
-    "rack-8.k8sCluster to names.k8sCluster",
-    "zone-2.dnsProvider to names-2.dnsProviders",
-  ]);
+  await expect
+    .poll(wires)
+    .toEqual([
+      "names.k8sCluster to balanced.k8sCluster",
+      "prod.cluster to rack-8.cluster",
+      "rack-8.k8sCluster to names-2.k8sCluster",
+      "rack-8.k8sCluster to names.k8sCluster",
+      "zone-2.dnsProvider to names-2.dnsProviders",
+    ]);
   expect(project.read()).toContain("renamedFrom: rack-7");
   expect(project.read()).not.toContain("zone.dnsProvider");
 });

@@ -62,7 +62,10 @@ export class Project {
 
   /** Starts a sandbox for the programs that follow. */
   async sandbox(...flags: string[]) {
-    const printed = await this.serve(["sandbox", "--dir", join(this.home, "sandbox"), ...flags, "--", "sh", "-c", "env; echo ready; exec sleep 3600"], /^ready$/m);
+    const printed = await this.serve(
+      ["sandbox", "--dir", join(this.home, "sandbox"), ...flags, "--", "sh", "-c", "env; echo ready; exec sleep 3600"],
+      /^ready$/m,
+    );
     for (const [, name, value] of printed.matchAll(/^((?:METROPOLIS|SANDBOX)_\w+)=(.*)$/gm)) this.env[name] = value;
   }
 

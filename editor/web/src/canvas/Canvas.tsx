@@ -1,10 +1,11 @@
 import { Background, MiniMap, ReactFlow, SelectionMode, useReactFlow } from "@xyflow/react";
-import { type DragEvent, useEffect, useState } from "react";
+import { type DragEvent, useEffect, useRef, useState } from "react";
 import { runCommand } from "../shell/commands";
 import { addUnit } from "../state/actions";
 import { entityColor } from "../state/catalogue";
+import { useDraft } from "../state/draft";
 import { useSelection } from "../state/selection";
-import { attempt } from "../state/ui";
+import { attempt, useUi } from "../state/ui";
 import { EmptyCanvas } from "./EmptyCanvas";
 import { unitWidth } from "./geometry";
 import type { UnitNode } from "./model";
@@ -33,6 +34,16 @@ export function Canvas() {
     const frame = requestAnimationFrame(() => first && !document.querySelector(".canvas:active") && camera.reveal(first));
     return () => cancelAnimationFrame(frame);
   }, [first, camera]);
+
+  // A file that could not be read at first, or a side view that has opened or closed, changes what there is to see.
+  const unitsShown = useDraft((draft) => draft.saved.view.readable);
+  const yaml = useUi((ui) => ui.yaml);
+  const framed = useRef({ unitsShown, yaml });
+  useEffect(() => {
+    if (framed.current.unitsShown === unitsShown && framed.current.yaml === yaml) return;
+    framed.current = { unitsShown, yaml };
+    return camera.refit();
+  }, [unitsShown, yaml, camera]);
 
   const dropType = (event: DragEvent) => {
     event.preventDefault();
@@ -70,7 +81,9 @@ export function Canvas() {
         attributionPosition="bottom-center"
       >
         <Background gap={20} size={1.4} />
-        {elements.nodes.length > 0 && <MiniMap pannable zoomable nodeColor={minimapColor} nodeBorderRadius={16} style={minimapSize} />}
+        {elements.nodes.length > 0 && (
+          <MiniMap pannable zoomable nodeColor={minimapColor} nodeBorderRadius={16} style={minimapSize} />
+        )}
         <Toolbars />
       </ReactFlow>
       {elements.nodes.length === 0 && <EmptyCanvas />}

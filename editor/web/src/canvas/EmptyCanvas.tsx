@@ -13,7 +13,11 @@ export function EmptyCanvas() {
   if (!present.view.readable && problem) {
     const line = problem.line ?? 1;
     return (
-      <Placeholder icon="mdi:file-alert-outline" title={`${path} cannot be read`} error={`Line ${line}: ${describeProblem(problem)}`}>
+      <Placeholder
+        icon="mdi:file-alert-outline"
+        title={`${path} cannot be read`}
+        error={`Line ${line}: ${describeProblem(problem)}`}
+      >
         <p>Nothing can be saved until this is fixed, here or in your own editor.</p>
         <Button icon="mdi:code-braces" onClick={() => showLine(line)}>
           Go to line {line}

@@ -30,7 +30,9 @@ function PortRow({ unit, port, side, wired }: { unit: string; port: Port; side: 
 export const UnitCard = memo(function UnitCard({ id, data: { type, typeId, problems, wired, ghost } }: NodeProps<UnitNode>) {
   const mark = useMark(id);
   const rows = (ports: Port[] = [], side: Side) =>
-    ports.map((port) => <PortRow key={port.name} unit={id} port={port} side={side} wired={wired.includes(`${side} ${port.name}`)} />);
+    ports.map((port) => (
+      <PortRow key={port.name} unit={id} port={port} side={side} wired={wired.includes(`${side} ${port.name}`)} />
+    ));
   return (
     <div className={`unit ${problems.length ? "error" : (mark?.tone ?? "")} ${ghost ? "ghost" : ""}`}>
       <header>

@@ -4,7 +4,7 @@ import type { Point, Positions, View } from "../api/graph";
 import { findType } from "../state/catalogue";
 
 export const unitWidth = 224;
-export const gap = { x: 88, y: 36 };
+export const gap = { x: 64, y: 36 };
 const [header, padding, row] = [52, 6, 22];
 
 /** The node that stands for a composite's own inputs. Wires name it as they do a unit. */
@@ -12,14 +12,25 @@ export const ownInputs = "inputs";
 
 export const portY = (index: number) => header + padding + row * (index + 0.5);
 
-export const unitHeight = (type?: UnitType) => header + 2 * padding + row * Math.max(type?.inputs.length ?? 0, type?.outputs.length ?? 0);
+export const unitHeight = (type?: UnitType) =>
+  header + 2 * padding + row * Math.max(type?.inputs.length ?? 0, type?.outputs.length ?? 0);
 
 /** All that is drawn for a file, by name. A type is undefined if it is not known. */
 export function typesByName(view: View): Map<string, UnitType | undefined> {
   const types = new Map(view.units.map((unit) => [unit.name, findType(unit.type, view)]));
   if (view.inputs.length) {
     const [title, icon] = ["Given to this composite", "mdi:import"];
-    types.set(ownInputs, { id: "", title, icon, category: "", description: "", args: {}, secrets: [], inputs: [], outputs: view.inputs });
+    types.set(ownInputs, {
+      id: "",
+      title,
+      icon,
+      category: "",
+      description: "",
+      args: {},
+      secrets: [],
+      inputs: [],
+      outputs: view.inputs,
+    });
   }
   return types;
 }

@@ -8,21 +8,23 @@ let elk: InstanceType<typeof ELK> | undefined;
 
 /** Lays out a whole file from left to right, in a worker. */
 export async function autoLayout(view: View): Promise<Positions> {
-  const children = [...typesByName(view)].map(
-    ([id, type]): ElkNode => ({
-      id,
-      width: unitWidth,
-      height: unitHeight(type),
-      layoutOptions: { "elk.portConstraints": "FIXED_POS" },
-      ports: [
-        ...(type?.inputs ?? []).map((port, i) => ({ id: `in ${id} ${port.name}`, x: 0, y: portY(i) })),
-        ...(type?.outputs ?? []).map((port, i) => ({ id: `out ${id} ${port.name}`, x: unitWidth, y: portY(i) })),
-      ],
-    }),
-  );
+  const children = [...typesByName(view)].map(([id, type]): ElkNode => ({
+    id,
+    width: unitWidth,
+    height: unitHeight(type),
+    layoutOptions: { "elk.portConstraints": "FIXED_POS" },
+    ports: [
+      ...(type?.inputs ?? []).map((port, i) => ({ id: `in ${id} ${port.name}`, x: 0, y: portY(i) })),
+      ...(type?.outputs ?? []).map((port, i) => ({ id: `out ${id} ${port.name}`, x: unitWidth, y: portY(i) })),
+    ],
+  }));
   const ports = new Set(children.flatMap((child) => child.ports?.map((port) => port.id)));
   const edges = linksOf(view)
-    .map((link) => ({ id: link.id, sources: [`out ${link.source} ${link.output}`], targets: [`in ${link.target} ${link.input}`] }))
+    .map((link) => ({
+      id: link.id,
+      sources: [`out ${link.source} ${link.output}`],
+      targets: [`in ${link.target} ${link.input}`],
+    }))
     .filter((edge) => ports.has(edge.sources[0]) && ports.has(edge.targets[0]));
   const layoutOptions = {
     "elk.algorithm": "layered",

@@ -43,7 +43,10 @@ export function toNodes(view: View, known: Positions, ghosts: Set<string>): Unit
   return [...types].map(([id, type]) => {
     const size = { width: unitWidth, height: unitHeight(type) };
     const ghost = ghosts.has(id);
-    const wired = [...(into.get(id) ?? []).map((l) => `target ${l.input}`), ...(outOf.get(id) ?? []).map((l) => `source ${l.output}`)];
+    const wired = [
+      ...(into.get(id) ?? []).map((l) => `target ${l.input}`),
+      ...(outOf.get(id) ?? []).map((l) => `source ${l.output}`),
+    ];
     return {
       id,
       type: "unit",

@@ -67,7 +67,8 @@ export function useElements() {
       const chosen = toggles.find((change) => change.selected);
       const link = edges.find((edge) => edge.id === chosen?.id)?.data?.link;
       // A box that is drawn around units also takes in their wires.
-      if (link && !store.getState().userSelectionActive) selectWire({ from: `${link.source}.${link.output}`, unit: link.target, input: link.input });
+      if (link && !store.getState().userSelectionActive)
+        selectWire({ from: `${link.source}.${link.output}`, unit: link.target, input: link.input });
       else if (toggles.length) useSelection.setState({ wire: undefined });
     },
     [edges, store],

@@ -29,7 +29,10 @@ export function pickUp(_: unknown, { nodeId: unit, handleId, handleType: side }:
   const view = currentView();
   const type = typesByName(view).get(unit);
   const port = type?.[side === "source" ? "outputs" : "inputs"].find((port) => port.name === handleId);
-  if (port) useLooseWire.setState({ loose: { unit, port, side, barred: reach(view, unit, side === "source" ? "upstream" : "downstream") } });
+  if (port)
+    useLooseWire.setState({
+      loose: { unit, port, side, barred: reach(view, unit, side === "source" ? "upstream" : "downstream") },
+    });
 }
 
 export const connect = ({ source, sourceHandle, target, targetHandle }: Connection) =>
@@ -51,9 +54,15 @@ export function drop(state: FinalConnectionState, under: Element | null, at: Poi
   const unit = under?.closest<HTMLElement>(".react-flow__node")?.dataset.id;
   if (unit === loose.unit) return;
   if (unit) {
-    const port = typesByName(currentView()).get(unit)?.[farSide(loose)].find((port) => accepts(loose, port));
+    const port = typesByName(currentView())
+      .get(unit)
+      ?.[farSide(loose)].find((port) => accepts(loose, port));
     if (port) attempt(edit(wireTo(loose, unit, port)));
-    else toast("error", `None of the ${farSide(loose)} of ${unit} fits ${loose.unit}.${loose.port.name}, which is ${loose.port.entity}.`);
+    else
+      toast(
+        "error",
+        `None of the ${farSide(loose)} of ${unit} fits ${loose.unit}.${loose.port.name}, which is ${loose.port.entity}.`,
+      );
   } else if (under?.closest(".react-flow__pane")) {
     openDialog(
       <UnitPicker

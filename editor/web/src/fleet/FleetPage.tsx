@@ -16,7 +16,11 @@ function Cluster({ units, cluster }: { units: FleetUnits; cluster: FleetUnits["c
   const { path, present } = useDraft();
   const through = useTrail((trail) => trail.parents).map((parent) => parent.instance);
   const stack = useStacks((stacks) => stacks.current);
-  const { data, error } = useRemote<Fleet>("fleet", { path, text: present.text, through, from: cluster.wire, stack }, { interval: pollInterval });
+  const { data, error } = useRemote<Fleet>(
+    "fleet",
+    { path, text: present.text, through, from: cluster.wire, stack },
+    { interval: pollInterval },
+  );
   if (!data && error) {
     return (
       <Placeholder icon="mdi:server-off" title="The cluster cannot be reached" error={error}>
@@ -55,7 +59,9 @@ export function FleetPage() {
         {data.clusters.length > 1 && (
           <select aria-label="Cluster" value={cluster.wire} onChange={(event) => setChosen(event.target.value)}>
             {data.clusters.map(({ wire }) => (
-              <option key={wire} value={wire}>{splitWire(wire)[0]}</option>
+              <option key={wire} value={wire}>
+                {splitWire(wire)[0]}
+              </option>
             ))}
           </select>
         )}

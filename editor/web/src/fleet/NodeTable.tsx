@@ -58,7 +58,12 @@ interface Props {
 
 export function NodeTable({ nodes, leader, ticked, onTick }: Props) {
   const scroller = useRef<HTMLDivElement>(null);
-  const rows = useVirtualizer({ count: nodes.length, getScrollElement: () => scroller.current, estimateSize: () => rowHeight, overscan: 8 });
+  const rows = useVirtualizer({
+    count: nodes.length,
+    getScrollElement: () => scroller.current,
+    estimateSize: () => rowHeight,
+    overscan: 8,
+  });
   const box = (label: string, ids: string[]) => {
     const checked = ids.every((id) => ticked.has(id));
     const toggle = () => onTick(checked ? ticked.difference(new Set(ids)) : ticked.union(new Set(ids)));
@@ -66,8 +71,17 @@ export function NodeTable({ nodes, leader, ticked, onTick }: Props) {
   };
   const waiting = nodes.filter((node) => node.state === "new").map((node) => node.id);
   return (
-    <div ref={scroller} className="table fleet-table" role="table" aria-label="Nodes" aria-rowcount={nodes.length + 1} tabIndex={0}>
-      <Head columns={[box("Tick all waiting nodes", waiting), "Node", "State", "Health", "Roles", "Address", "Version", "Labels"]} />
+    <div
+      ref={scroller}
+      className="table fleet-table"
+      role="table"
+      aria-label="Nodes"
+      aria-rowcount={nodes.length + 1}
+      tabIndex={0}
+    >
+      <Head
+        columns={[box("Tick all waiting nodes", waiting), "Node", "State", "Health", "Roles", "Address", "Version", "Labels"]}
+      />
       <div role="rowgroup" style={{ height: rows.getTotalSize() }}>
         {rows.getVirtualItems().map(({ index, start }) => {
           const node = nodes[index]!;

@@ -13,7 +13,16 @@ interface Props {
 }
 
 const searchable = (node: FleetNode, leader: string) =>
-  [node.id, stateNames[node.state], node.health, node.address, node.version, node.id === leader ? "leader" : "", ...node.roles, ...node.labels].join(" ");
+  [
+    node.id,
+    stateNames[node.state],
+    node.health,
+    node.address,
+    node.version,
+    node.id === leader ? "leader" : "",
+    ...node.roles,
+    ...node.labels,
+  ].join(" ");
 
 export function Nodes({ fleet, cluster, approval }: Props) {
   const [typed, setTyped] = useState("");
@@ -21,7 +30,10 @@ export function Nodes({ fleet, cluster, approval }: Props) {
   const [ticked, setTicked] = useState(new Set<string>());
   const query = useDeferredValue(typed);
   const shown = useMemo(
-    () => fleet.nodes.filter((node) => (!state || node.state === state) && (!query || matches(searchable(node, fleet.leader), query))),
+    () =>
+      fleet.nodes.filter(
+        (node) => (!state || node.state === state) && (!query || matches(searchable(node, fleet.leader), query)),
+      ),
     [fleet, state, query],
   );
   const ids = fleet.nodes.filter((node) => node.state === "new" && ticked.has(node.id)).map((node) => node.id);

@@ -22,10 +22,29 @@ export function Summary({ fleet: { nodes, quorum } }: { fleet: Fleet }) {
   const figure = (n: number) => n.toLocaleString("en");
   return (
     <dl className="cards">
-      <Card title="Healthy" value={`${figure(healthy)} of ${figure(up.length)}`} detail={`${count(nodes.length, "node")} in all`} tone={healthy < up.length ? "warning" : ""} />
-      <Card title="Waiting" value={figure(waiting)} detail={waiting ? "Tick them to approve them" : "No node waits for approval"} tone={waiting ? "info" : ""} />
-      <Card title="Quorum" value={`${quorum.healthy} of ${quorum.voters} healthy`} detail={`Needs ${quorum.needed}; can lose ${spare > 0 ? spare : "none"}`} tone={spare > 0 ? "" : "warning"} />
-      <Card title="Version" value={versions[0]?.[0] ?? "None"} detail={versions.length > 1 ? `and ${count(versions.length - 1, "other")}` : "on every node that is up"} />
+      <Card
+        title="Healthy"
+        value={`${figure(healthy)} of ${figure(up.length)}`}
+        detail={`${count(nodes.length, "node")} in all`}
+        tone={healthy < up.length ? "warning" : ""}
+      />
+      <Card
+        title="Waiting"
+        value={figure(waiting)}
+        detail={waiting ? "Tick them to approve them" : "No node waits for approval"}
+        tone={waiting ? "info" : ""}
+      />
+      <Card
+        title="Quorum"
+        value={`${quorum.healthy} of ${quorum.voters} healthy`}
+        detail={`Needs ${quorum.needed}; can lose ${spare > 0 ? spare : "none"}`}
+        tone={spare > 0 ? "" : "warning"}
+      />
+      <Card
+        title="Version"
+        value={versions[0]?.[0] ?? "None"}
+        detail={versions.length > 1 ? `and ${count(versions.length - 1, "other")}` : "on every node that is up"}
+      />
     </dl>
   );
 }

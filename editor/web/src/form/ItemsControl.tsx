@@ -11,7 +11,9 @@ interface Props {
 
 /** A list whose items have forms of their own. */
 export function ItemsControl({ name, items, onChange, nested }: Props) {
-  const [rows, setRows] = useState<{ id: string; value?: Value }[]>(() => items.map((value) => ({ id: crypto.randomUUID(), value })));
+  const [rows, setRows] = useState<{ id: string; value?: Value }[]>(() =>
+    items.map((value) => ({ id: crypto.randomUUID(), value })),
+  );
   const update = (next: typeof rows) => {
     setRows(next);
     const filled = next.map((row) => row.value).filter((value) => value !== undefined);
@@ -28,7 +30,12 @@ export function ItemsControl({ name, items, onChange, nested }: Props) {
           {nested(String(index), value, (next) => update(rows.with(index, { id, value: next })))}
         </div>
       ))}
-      <Button tone="quiet" icon="mdi:plus" aria-label={`Add to ${name}`} onClick={() => setRows([...rows, { id: crypto.randomUUID() }])}>
+      <Button
+        tone="quiet"
+        icon="mdi:plus"
+        aria-label={`Add to ${name}`}
+        onClick={() => setRows([...rows, { id: crypto.randomUUID() }])}
+      >
         Add an item
       </Button>
     </>

@@ -35,10 +35,19 @@ export function ListControl({ name, items, onChange }: Props) {
       )}
       {rows.slice(hidden).map((row, offset) => {
         const index = hidden + offset;
-        const set = (text: string) => update(rows.toSpliced(index, 1, ...(text.includes("\n") && !row.includes("\n") ? text.trim().split(/\s*\n\s*/) : [text])));
+        const set = (text: string) =>
+          update(
+            rows.toSpliced(index, 1, ...(text.includes("\n") && !row.includes("\n") ? text.trim().split(/\s*\n\s*/) : [text])),
+          );
         return (
           <div className="row" key={index}>
-            <TextInput aria-label={`${name} ${index + 1}`} autoFocus={index === focus} value={row} onChange={set} onKeyDown={(event) => event.key === "Enter" && !event.ctrlKey && !event.metaKey && add()} />
+            <TextInput
+              aria-label={`${name} ${index + 1}`}
+              autoFocus={index === focus}
+              value={row}
+              onChange={set}
+              onKeyDown={(event) => event.key === "Enter" && !event.ctrlKey && !event.metaKey && add()}
+            />
             <IconButton icon="mdi:close" label={`Remove ${name} ${index + 1}`} onClick={() => update(rows.toSpliced(index, 1))} />
           </div>
         );
@@ -52,7 +61,8 @@ export function ListControl({ name, items, onChange }: Props) {
 
 /** A list of enum values, in the order in which they are chosen. */
 export function ChoicesControl({ name, items, options, onChange }: Props & { options: string[] }) {
-  const toggle = (option: string) => onChange(items.includes(option) ? items.filter((item) => item !== option) : [...items, option]);
+  const toggle = (option: string) =>
+    onChange(items.includes(option) ? items.filter((item) => item !== option) : [...items, option]);
   return (
     <div className="chips" role="group" aria-label={name}>
       {[...new Set([...options, ...items])].map((option) => (

@@ -20,7 +20,9 @@ export function MapControl({ name, entries, onChange, nested }: Props) {
   const repeats = (all: Row[], index: number) => all.findIndex(([key]) => key === all[index]?.[0]) < index;
   const update = (next: Row[]) => {
     setRows(next);
-    onChange(Object.fromEntries(next.filter(([key], index) => key && !repeats(next, index)).map(([key, value]) => [key, value ?? ""])));
+    onChange(
+      Object.fromEntries(next.filter(([key], index) => key && !repeats(next, index)).map(([key, value]) => [key, value ?? ""])),
+    );
   };
   const add = () => {
     setFocus(rows.length);
@@ -34,9 +36,27 @@ export function MapControl({ name, entries, onChange, nested }: Props) {
         return (
           <div className="field" key={index}>
             <div className="row">
-              <TextInput aria-label={`${name} key ${index + 1}`} aria-invalid={repeated} placeholder="Key" autoFocus={index === focus} value={key} onChange={(next) => update(rows.with(index, [next, value]))} />
-              {!nested && <TextInput aria-label={`${name} value ${index + 1}`} placeholder="Value" value={String(value ?? "")} onChange={setValue} />}
-              <IconButton icon="mdi:close" label={`Remove ${name} ${index + 1}`} onClick={() => update(rows.toSpliced(index, 1))} />
+              <TextInput
+                aria-label={`${name} key ${index + 1}`}
+                aria-invalid={repeated}
+                placeholder="Key"
+                autoFocus={index === focus}
+                value={key}
+                onChange={(next) => update(rows.with(index, [next, value]))}
+              />
+              {!nested && (
+                <TextInput
+                  aria-label={`${name} value ${index + 1}`}
+                  placeholder="Value"
+                  value={String(value ?? "")}
+                  onChange={setValue}
+                />
+              )}
+              <IconButton
+                icon="mdi:close"
+                label={`Remove ${name} ${index + 1}`}
+                onClick={() => update(rows.toSpliced(index, 1))}
+              />
             </div>
             {repeated && <p className="field-error">This key is given above, so this row is not saved.</p>}
             {nested?.(key, value, setValue)}

@@ -29,7 +29,13 @@ export function ScalarControl({ id, schema, value, invalid, onChange }: Props) {
   if (schema.enum) {
     const options = new Set([...schema.enum.map(String), ...(value ? [value] : [])]);
     return (
-      <select id={id} className={value ? "" : "unset"} aria-invalid={invalid} value={value ?? ""} onChange={(event) => onChange(event.target.value || undefined)}>
+      <select
+        id={id}
+        className={value ? "" : "unset"}
+        aria-invalid={invalid}
+        value={value ?? ""}
+        onChange={(event) => onChange(event.target.value || undefined)}
+      >
         <option value="">{fallback ? `${fallback} (default)` : "Not set"}</option>
         {[...options].map((option) => (
           <option key={option}>{option}</option>

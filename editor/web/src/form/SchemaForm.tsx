@@ -43,16 +43,31 @@ function Control({ field, path, invalid, onChange }: ControlProps) {
   if (schema.type === "array") {
     const items: Value[] = Array.isArray(value) ? value : value === undefined ? [] : [value];
     if (isNested(element)) return <ItemsControl name={name} items={items} onChange={onChange} nested={nested} />;
-    if (!element?.enum) return <ListControl name={name} items={items.map(String)} onChange={(texts) => onChange(texts?.map((text) => typed(text, element)))} />;
+    if (!element?.enum)
+      return (
+        <ListControl
+          name={name}
+          items={items.map(String)}
+          onChange={(texts) => onChange(texts?.map((text) => typed(text, element)))}
+        />
+      );
     const fallback: unknown[] = Array.isArray(schema.default) ? schema.default : [];
     const toggle = (next?: string[]) => onChange(next?.length || fallback.length ? next : undefined);
-    return <ChoicesControl name={name} items={(value ? items : fallback).map(String)} options={element.enum.map(String)} onChange={toggle} />;
+    return (
+      <ChoicesControl
+        name={name}
+        items={(value ? items : fallback).map(String)}
+        options={element.enum.map(String)}
+        onChange={toggle}
+      />
+    );
   }
   if (schema.type !== "object") {
     return <ScalarControl id={fieldPathId.$id} schema={schema} value={value?.toString()} invalid={invalid} onChange={onChange} />;
   }
   const entries = isMap(value) ? value : {};
-  if (element) return <MapControl name={name} entries={entries} onChange={onChange} nested={isNested(element) ? nested : undefined} />;
+  if (element)
+    return <MapControl name={name} entries={entries} onChange={onChange} nested={isNested(element) ? nested : undefined} />;
   return <Group {...field} formData={entries} />;
 }
 
@@ -80,11 +95,19 @@ function Arg(field: Props) {
     setReferring(!referring);
     onChange(undefined);
   };
-  const tools = !plainText && <IconButton icon="mdi:link-variant" label={`Use a reference for ${name}`} aria-pressed={referring} onClick={toggle} />;
+  const tools = !plainText && (
+    <IconButton icon="mdi:link-variant" label={`Use a reference for ${name}`} aria-pressed={referring} onClick={toggle} />
+  );
   return (
     <Field id={fieldPathId.$id} label={name} required={required} help={schema.description} errors={errors} tools={tools}>
       {referring ? (
-        <TextInput id={fieldPathId.$id} aria-invalid={errors.length > 0} placeholder="${config:KEY}, ${env:NAME} or ${file:PATH}" value={typeof value === "string" ? value : ""} onChange={(text) => onChange(text || undefined)} />
+        <TextInput
+          id={fieldPathId.$id}
+          aria-invalid={errors.length > 0}
+          placeholder="${config:KEY}, ${env:NAME} or ${file:PATH}"
+          value={typeof value === "string" ? value : ""}
+          onChange={(text) => onChange(text || undefined)}
+        />
       ) : (
         <Control field={field} path={path} invalid={errors.length > 0} onChange={onChange} />
       )}
@@ -92,7 +115,8 @@ function Arg(field: Props) {
   );
 }
 
-const Root = (field: Props) => (field.fieldPathId.path.length === 0 && field.schema.properties ? <ObjectField {...field} /> : <Arg {...field} />);
+const Root = (field: Props) =>
+  field.fieldPathId.path.length === 0 && field.schema.properties ? <ObjectField {...field} /> : <Arg {...field} />;
 
 const fields = { StringField: Arg, NumberField: Arg, BooleanField: Arg, ArrayField: Arg, ObjectField: Root };
 const templates = {
@@ -101,7 +125,11 @@ const templates = {
 };
 
 /** The server validates. rjsf's own validator would also need eval, which the content security policy refuses. */
-const validator: ValidatorType = { validateFormData: () => ({ errors: [], errorSchema: {} }), isValid: () => true, rawValidation: () => ({}) };
+const validator: ValidatorType = {
+  validateFormData: () => ({ errors: [], errorSchema: {} }),
+  isValid: () => true,
+  rawValidation: () => ({}),
+};
 
 /** A default is shown, and never written to the file. */
 const noDefaults = { emptyObjectFields: "skipDefaults", arrayMinItems: { populate: "never" }, constAsDefaults: "never" } as const;

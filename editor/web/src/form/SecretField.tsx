@@ -33,13 +33,20 @@ function ValueDialog(props: { unit: string; secret: string; stack: string; initi
   return (
     <FormDialog title={`Set ${secret}`} action="Encrypt and store" disabled={!key.trim() || !value.trim()} onSubmit={store}>
       <p>
-        Pulumi encrypts the value into the config of the stack <strong>{stack}</strong>, in place of any that the key has. It is not
-        written to the graph, and the editor never shows it again.
+        Pulumi encrypts the value into the config of the stack <strong>{stack}</strong>, in place of any that the key has. It is
+        not written to the graph, and the editor never shows it again.
       </p>
       <TextField label="Config key" value={key} onChange={setKey} />
       <label className="text-field">
         Value
-        <textarea className="mono masked" rows={3} autoComplete="off" spellCheck={false} value={value} onChange={(event) => setValue(event.target.value)} />
+        <textarea
+          className="mono masked"
+          rows={3}
+          autoComplete="off"
+          spellCheck={false}
+          value={value}
+          onChange={(event) => setValue(event.target.value)}
+        />
       </label>
     </FormDialog>
   );
@@ -56,22 +63,58 @@ export function SecretField({ unit, secret }: { unit: Unit; secret: Secret }) {
   const update = (source: Source, name: string) => {
     setReference([source, name]);
     const target = { unit: unit.name, name: secret.name };
-    const op: Op = name.trim() ? { op: "setSecret", ...target, reference: `\${${source}:${name.trim()}}` } : { op: "clearSecret", ...target };
+    const op: Op = name.trim()
+      ? { op: "setSecret", ...target, reference: `\${${source}:${name.trim()}}` }
+      : { op: "clearSecret", ...target };
     afterTyping(id, async ({ path, present }) => commit({ ...present, ...(await evaluate(path, present.text, [op])) }, id));
   };
   const askValue = (stack: string) =>
-    openDialog(<ValueDialog unit={unit.name} secret={secret.name} stack={stack} initialKey={name || `${unit.name.replaceAll(".", "-")}-${secret.name}`} />);
+    openDialog(
+      <ValueDialog
+        unit={unit.name}
+        secret={secret.name}
+        stack={stack}
+        initialKey={name || `${unit.name.replaceAll(".", "-")}-${secret.name}`}
+      />,
+    );
 
   return (
     <Field id={id} label={secret.name} required={secret.required} help={secret.description} errors={errors}>
       <div className="row">
-        <select className="reference-source" aria-label={`Source of ${secret.name}`} value={source} onChange={(event) => update(event.target.value as Source, name)}>
-          {Object.entries(sources).map(([key, { title }]) => (key !== "secret" || inComposite) && <option key={key} value={key}>{title}</option>)}
+        <select
+          className="reference-source"
+          aria-label={`Source of ${secret.name}`}
+          value={source}
+          onChange={(event) => update(event.target.value as Source, name)}
+        >
+          {Object.entries(sources).map(
+            ([key, { title }]) =>
+              (key !== "secret" || inComposite) && (
+                <option key={key} value={key}>
+                  {title}
+                </option>
+              ),
+          )}
         </select>
-        <input id={id} className={name && "reference"} aria-invalid={errors.length > 0} autoComplete="off" spellCheck={false} placeholder={sources[source].hint} value={name} onChange={(event) => update(source, event.target.value)} />
+        <input
+          id={id}
+          className={name && "reference"}
+          aria-invalid={errors.length > 0}
+          autoComplete="off"
+          spellCheck={false}
+          placeholder={sources[source].hint}
+          value={name}
+          onChange={(event) => update(source, event.target.value)}
+        />
       </div>
       {source === "config" && (
-        <Button tone="quiet" icon="mdi:key-outline" disabled={!stack} title={stack ? undefined : "Create a stack first"} onClick={() => stack && askValue(stack)}>
+        <Button
+          tone="quiet"
+          icon="mdi:key-outline"
+          disabled={!stack}
+          title={stack ? undefined : "Create a stack first"}
+          onClick={() => stack && askValue(stack)}
+        >
           Set the value…
         </Button>
       )}
@@ -82,6 +125,6 @@ export function SecretField({ unit, secret }: { unit: Unit; secret: Secret }) {
 export const SecretsNote = () => (
   <p className="help">
     <Icon id="mdi:lock-outline" />
-    The file holds only a reference. The value is never in it.
+    The file holds only a reference, never the value.
   </p>
 );

@@ -21,7 +21,11 @@ export function GraphPanel() {
               <code className="grow clip">
                 {name} <span className="muted">← {from}</span>
               </code>
-              <IconButton icon="mdi:close" label={`Remove the output ${name}`} onClick={() => attempt(edit({ op: "clearOutput", name }))} />
+              <IconButton
+                icon="mdi:close"
+                label={`Remove the output ${name}`}
+                onClick={() => attempt(edit({ op: "clearOutput", name }))}
+              />
             </div>
           ))}
           <p className="help">{!outputs.length && "None yet. "}Select a unit to export one of its outputs.</p>

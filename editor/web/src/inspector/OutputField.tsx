@@ -15,8 +15,17 @@ export function OutputField({ unit, port }: { unit: string; port: Port }) {
   const tools = (
     <>
       {exported.length > 0 && <span className="badge neutral">exported as {exported.map(([name]) => name).join(", ")}</span>}
-      <IconButton icon="mdi:eye-outline" label={`Show the deployed ${port.name}`} aria-pressed={shown} onClick={() => setShown(!shown)} />
-      <IconButton icon="mdi:export" label={`Export ${port.name}`} onClick={() => openDialog(<ExportDialog from={from} port={port.name} />)} />
+      <IconButton
+        icon="mdi:eye-outline"
+        label={`Show the deployed ${port.name}`}
+        aria-pressed={shown}
+        onClick={() => setShown(!shown)}
+      />
+      <IconButton
+        icon="mdi:export"
+        label={`Export ${port.name}`}
+        onClick={() => openDialog(<ExportDialog from={from} port={port.name} />)}
+      />
     </>
   );
   return (

@@ -10,7 +10,9 @@ import { PanelHeader } from "./PanelHeader";
 
 export function WirePanel({ wire }: { wire: Wire }) {
   const [source, name] = splitWire(wire.from);
-  const port = typesByName(useView()).get(source)?.outputs.find((output) => output.name === name);
+  const port = typesByName(useView())
+    .get(source)
+    ?.outputs.find((output) => output.name === name);
   return (
     <>
       <PanelHeader icon="mdi:connection" hue={hue(port?.entity)} title={wire.from} subtitle={`to ${wire.unit}.${wire.input}`}>

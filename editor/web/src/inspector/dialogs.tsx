@@ -19,11 +19,21 @@ export function RenameDialog({ unit }: { unit: string }) {
 }
 
 export function CompositeDialog({ units }: { units: string[] }) {
-  const [name, setName] = useState(() => freeName("group", currentView().units.map((unit) => unit.name)));
+  const [name, setName] = useState(() =>
+    freeName(
+      "group",
+      currentView().units.map((unit) => unit.name),
+    ),
+  );
   const [typedFile, setFile] = useState("");
   const file = typedFile.trim() || `${name.trim()}.yaml`;
   return (
-    <FormDialog title={`Make a composite of ${count(units.length, "unit")}`} action="Make the composite" disabled={!name.trim()} onSubmit={() => makeComposite(units, name.trim(), file)}>
+    <FormDialog
+      title={`Make a composite of ${count(units.length, "unit")}`}
+      action="Make the composite"
+      disabled={!name.trim()}
+      onSubmit={() => makeComposite(units, name.trim(), file)}
+    >
       <p>They move to a new file, which is written now, and one unit takes their place. Nothing that is deployed is replaced.</p>
       <TextField label="Name" value={name} onChange={setName} />
       <TextField label="File" value={typedFile} placeholder={file} onChange={setFile} />
@@ -36,7 +46,12 @@ export function ExportDialog({ from, port }: { from: string; port: string }) {
   const [typed, setTyped] = useState(freeName(port, taken));
   const name = typed.trim();
   return (
-    <FormDialog title={`Export ${from}`} action={taken.includes(name) ? "Replace the output" : "Export"} disabled={!name} onSubmit={() => edit({ op: "setOutput", name, wire: from })}>
+    <FormDialog
+      title={`Export ${from}`}
+      action={taken.includes(name) ? "Replace the output" : "Export"}
+      disabled={!name}
+      onSubmit={() => edit({ op: "setOutput", name, wire: from })}
+    >
       <p>It becomes an output of the stack or, in a composite, of the composite.</p>
       <TextField label="Name of the output" value={typed} onChange={setTyped} />
     </FormDialog>

@@ -11,10 +11,7 @@ import { Report } from "./Report";
 export function OperationDrawer() {
   const operation = useOperation((state) => state.operation);
   const camera = useCamera();
-  useEffect(() => {
-    const timer = setTimeout(camera.refit, 60); // Once the canvas has its new size.
-    return () => clearTimeout(timer);
-  }, [camera]);
+  useEffect(() => camera.refit(), [camera]);
   if (!operation) return null;
   const { text, tone } = headline(operation);
   return (

@@ -11,8 +11,16 @@ import { Waves } from "./Waves";
 
 function Notices({ errors = [], warnings = [] }: Messages) {
   return [
-    ...errors.map((text, i) => <Notice key={`error ${i}`} tone="error">{text}</Notice>),
-    ...warnings.map((text, i) => <Notice key={`warning ${i}`} tone="warning">{text}</Notice>),
+    ...errors.map((text, i) => (
+      <Notice key={`error ${i}`} tone="error">
+        {text}
+      </Notice>
+    )),
+    ...warnings.map((text, i) => (
+      <Notice key={`warning ${i}`} tone="warning">
+        {text}
+      </Notice>
+    )),
   ];
 }
 
@@ -32,7 +40,10 @@ function UnitChanges({ unit, kind }: { unit: UnitReport; kind: Kind }) {
       <div className="unit-changes">
         {unit.progress && <p className="progress">{unit.progress}</p>}
         {unit.renamedFrom && <p>Renamed from {unit.renamedFrom}.</p>}
-        <Lines icon="mdi:arrow-right" lines={steps.filter((step) => !step.wave).map((step) => step.text + (step.drift ? " (drift)" : ""))} />
+        <Lines
+          icon="mdi:arrow-right"
+          lines={steps.filter((step) => !step.wave).map((step) => step.text + (step.drift ? " (drift)" : ""))}
+        />
         <Waves steps={steps} quorum={unit.disruption?.quorum} />
         <Lines icon="mdi:waves" lines={drift.filter((text) => !planned.has(text))} />
         <Lines icon="mdi:information-outline" lines={notes} />
@@ -63,9 +74,12 @@ export function Report({ operation: { report, kind, ended } }: { operation: Oper
     <div className="report">
       <Notices {...report} />
       <ul>
-        {report.units.filter(hasNews).sort((a, b) => rank(a) - rank(b)).map((unit) => (
-          <UnitChanges key={`${unit.name} ${unit.type}`} unit={unit} kind={kind} />
-        ))}
+        {report.units
+          .filter(hasNews)
+          .sort((a, b) => rank(a) - rank(b))
+          .map((unit) => (
+            <UnitChanges key={`${unit.name} ${unit.type}`} unit={unit} kind={kind} />
+          ))}
       </ul>
       {quiet.length > 0 && <p className="muted">No change in {quiet.map((unit) => unit.name).join(", ")}.</p>}
       {!ended && !report.units.length && <p className="muted">Starting Pulumi…</p>}

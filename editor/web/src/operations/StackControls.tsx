@@ -28,7 +28,11 @@ export function StackControls() {
       <Menu label="Stack" className="button" trigger={trigger}>
         {error && <Notice tone="error">{error}</Notice>}
         {names?.map((name) => (
-          <MenuItem key={name} icon={name === current ? "mdi:radiobox-marked" : "mdi:radiobox-blank"} onClick={() => chooseStack(name)}>
+          <MenuItem
+            key={name}
+            icon={name === current ? "mdi:radiobox-marked" : "mdi:radiobox-blank"}
+            onClick={() => chooseStack(name)}
+          >
             {name}
           </MenuItem>
         ))}

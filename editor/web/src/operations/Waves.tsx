@@ -3,7 +3,12 @@ import { Lines } from "./Lines";
 
 /** The turns of a rolling update, as a timeline. */
 export function Waves({ steps, quorum }: { steps: Step[]; quorum?: string }) {
-  const waves = [...Map.groupBy(steps.filter((step) => step.wave), (step) => step.wave)];
+  const waves = [
+    ...Map.groupBy(
+      steps.filter((step) => step.wave),
+      (step) => step.wave,
+    ),
+  ];
   return (
     <>
       {waves.length > 0 && (

@@ -31,7 +31,8 @@ export function actionMark(action: Action, done = false): Mark {
 
 export function markOf(unit: UnitReport, kind: Kind): Mark {
   if (unit.status === "failed") return { tone: "failed", icon: "mdi:close", text: "Failed" };
-  if (unit.status === "running") return { tone: "running", icon: "mdi:loading", text: kind === "preview" ? "Planning" : "Working" };
+  if (unit.status === "running")
+    return { tone: "running", icon: "mdi:loading", text: kind === "preview" ? "Planning" : "Working" };
   if (unit.status === "stopped") return { tone: "same", icon: "mdi:stop", text: "Stopped" };
   if (unit.action === "same" && unit.drift?.length) return { tone: "update", icon: "mdi:waves", text: "Drifted" };
   return actionMark(unit.action, kind !== "preview");
@@ -44,12 +45,15 @@ const titles: Record<Kind, string> = { preview: "Preview", up: "Deployment", ref
 export function headline({ kind, ended, cancelled, stale, report }: Operation): { text: string; tone: string } {
   const title = titles[kind];
   if (!ended) return { text: cancelled ? `${title} is stopping` : `${title} is running`, tone: "running" };
-  if (report.result === "failed") return cancelled ? { text: `${title} was cancelled`, tone: "warning" } : { text: `${title} failed`, tone: "failed" };
+  if (report.result === "failed")
+    return cancelled ? { text: `${title} was cancelled`, tone: "warning" } : { text: `${title} failed`, tone: "failed" };
   if (stale) return { text: "Preview is out of date", tone: "neutral" };
   if (report.result === "unchanged") return { text: `${title} found nothing to change`, tone: "good" };
   const changed = count(report.units.filter(changes).length, "unit");
   if (kind === "preview") return { text: `Preview: ${changed} would change`, tone: "warning" };
-  return kind === "refresh" ? { text: `Refresh found drift in ${changed}`, tone: "warning" } : { text: `${title} succeeded`, tone: "good" };
+  return kind === "refresh"
+    ? { text: `Refresh found drift in ${changed}`, tone: "warning" }
+    : { text: `${title} succeeded`, tone: "good" };
 }
 
 /** The operation to paint: none once it no longer describes the draft. */
@@ -65,7 +69,8 @@ const usePrefix = () => useTrail(({ parents }) => parents.map(({ instance }) => 
 /** A composite shows the most pressing state among its units. */
 function combine(units: UnitReport[]): UnitReport {
   const first = units[0]!;
-  const status = (["failed", "running", "stopped"] as const).find((status) => units.some((unit) => unit.status === status)) ?? "done";
+  const status =
+    (["failed", "running", "stopped"] as const).find((status) => units.some((unit) => unit.status === status)) ?? "done";
   const action = units.every((unit) => unit.action === first.action) ? first.action : "update";
   return { ...first, status, action, drift: units.flatMap((unit) => unit.drift ?? []) };
 }
@@ -73,7 +78,10 @@ function combine(units: UnitReport[]): UnitReport {
 export function useMark(name: string): Mark | undefined {
   const operation = usePainted();
   const full = usePrefix() + name;
-  const composite = useDraft(({ present: { view } }) => !!operation && view.composites.some(({ id }) => view.units.some((unit) => unit.name === name && unit.type === id)));
+  const composite = useDraft(
+    ({ present: { view } }) =>
+      !!operation && view.composites.some(({ id }) => view.units.some((unit) => unit.name === name && unit.type === id)),
+  );
   const units = operation?.report.units.filter((unit) => unit.name === full || (composite && unit.name.startsWith(`${full}.`)));
   return operation && units?.length ? markOf(combine(units), operation.kind) : undefined;
 }
@@ -84,7 +92,9 @@ export function useRemovedUnits(): [string, string][] {
   const units = useDraft((draft) => draft.present.view.units);
   const inside = usePrefix() !== "";
   const names = new Set(operation && units.map((unit) => unit.name));
-  const removed = inside ? [] : (operation?.report.units ?? []).filter((unit) => unit.action === "delete" && !ownerOf(unit.name, names));
+  const removed = inside
+    ? []
+    : (operation?.report.units ?? []).filter((unit) => unit.action === "delete" && !ownerOf(unit.name, names));
   const key = JSON.stringify(removed.map((unit) => [unit.name, unit.type]));
   return useMemo(() => JSON.parse(key), [key]);
 }

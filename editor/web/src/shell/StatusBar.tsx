@@ -26,7 +26,8 @@ function OperationStatus() {
 export function StatusBar() {
   const { problems, units } = useView();
   const camera = useCamera();
-  const toggle = () => useUi.setState(({ drawer }) => ({ page: "graph", drawer: drawer === "problems" ? undefined : "problems" }));
+  const toggle = () =>
+    useUi.setState(({ drawer }) => ({ page: "graph", drawer: drawer === "problems" ? undefined : "problems" }));
   return (
     <footer className="statusbar">
       <button className={`row ${problems.length ? "error" : "good"}`} onClick={toggle}>

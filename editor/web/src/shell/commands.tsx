@@ -42,7 +42,8 @@ async function openSelection() {
   else focusInspector();
 }
 
-const focusInspector = () => document.querySelector<HTMLElement>(".inspector .section :is(input, select, button):not(.icon-button)")?.focus();
+const focusInspector = () =>
+  document.querySelector<HTMLElement>(".inspector .section :is(input, select, button):not(.icon-button)")?.focus();
 
 async function tidy(camera: Camera) {
   await move(await inTurn(({ present }) => autoLayout(present.view)));
@@ -57,9 +58,18 @@ function selectNeighbour(step: number) {
 }
 
 const table = {
-  menu: { title: "Commands", icon: "mdi:apple-keyboard-command", keys: ["mod+k", "?"], global: true, run: () => openDialog(<CommandMenu />) },
+  menu: {
+    title: "Commands",
+    icon: "mdi:apple-keyboard-command",
+    keys: ["mod+k", "?"],
+    global: true,
+    run: () => openDialog(<CommandMenu />),
+  },
   add: {
-    title: "Add a unit", icon: "mdi:plus", keys: ["a"], when: readable,
+    title: "Add a unit",
+    icon: "mdi:plus",
+    keys: ["a"],
+    when: readable,
     run: (camera) => openDialog(<UnitPicker prompt="Add a unit" at={camera.centre()} />),
   },
   save: { title: "Save", icon: "mdi:content-save-outline", keys: ["mod+s"], global: true, run: save },
@@ -72,30 +82,62 @@ const table = {
   redo: { title: "Redo", icon: "mdi:redo", keys: ["mod+shift+z", "mod+y"], run: redo },
   next: { title: "Select the next unit", icon: "mdi:arrow-right", keys: ["j"], run: () => selectNeighbour(1) },
   previous: { title: "Select the previous unit", icon: "mdi:arrow-left", keys: ["k"], run: () => selectNeighbour(-1) },
-  all: { title: "Select all", icon: "mdi:select-all", keys: ["mod+a"], run: () => select(currentView().units.map(({ name }) => name)) },
+  all: {
+    title: "Select all",
+    icon: "mdi:select-all",
+    keys: ["mod+a"],
+    run: () => select(currentView().units.map(({ name }) => name)),
+  },
   none: { title: "Select nothing", icon: "mdi:select-off", keys: ["escape"], run: () => select([]) },
   settings: { title: "Edit the settings", icon: "mdi:tune", keys: ["e"], when: oneUnit, run: focusInspector },
   rename: {
-    title: "Rename", icon: "mdi:pencil-outline", keys: ["f2"], when: oneUnit,
+    title: "Rename",
+    icon: "mdi:pencil-outline",
+    keys: ["f2"],
+    when: oneUnit,
     run: () => openDialog(<RenameDialog unit={selectedUnits()[0]!} />),
   },
-  copy: { title: "Copy as YAML", icon: "mdi:content-copy", keys: ["mod+c"], when: () => someUnits() && !getSelection()?.toString(), run: copySelection },
-  cut: { title: "Cut", icon: "mdi:content-cut", keys: ["mod+x"], when: someUnits, run: () => copySelection().then(deleteSelection) },
+  copy: {
+    title: "Copy as YAML",
+    icon: "mdi:content-copy",
+    keys: ["mod+c"],
+    when: () => someUnits() && !getSelection()?.toString(),
+    run: copySelection,
+  },
+  cut: {
+    title: "Cut",
+    icon: "mdi:content-cut",
+    keys: ["mod+x"],
+    when: someUnits,
+    run: () => copySelection().then(deleteSelection),
+  },
   duplicate: {
-    title: "Duplicate", icon: "mdi:content-duplicate", keys: ["mod+d"], when: someUnits,
+    title: "Duplicate",
+    icon: "mdi:content-duplicate",
+    keys: ["mod+d"],
+    when: someUnits,
     run: async (camera) => paste(await copy(selectedUnits()), camera.centre()),
   },
   delete: {
-    title: "Delete", icon: "mdi:trash-can-outline", keys: ["delete", "backspace"],
-    when: () => someUnits() || !!useSelection.getState().wire, run: deleteSelection,
+    title: "Delete",
+    icon: "mdi:trash-can-outline",
+    keys: ["delete", "backspace"],
+    when: () => someUnits() || !!useSelection.getState().wire,
+    run: deleteSelection,
   },
   composite: {
-    title: "Make a composite", icon: "mdi:group", keys: ["mod+g"], when: someUnits,
+    title: "Make a composite",
+    icon: "mdi:group",
+    keys: ["mod+g"],
+    when: someUnits,
     run: () => openDialog(<CompositeDialog units={selectedUnits()} />),
   },
   open: { title: "Open the composite", icon: "mdi:open-in-app", keys: ["o"], when: oneUnit, run: openSelection },
   back: {
-    title: "Leave the composite", icon: "mdi:arrow-up-left", keys: ["u"], when: () => useTrail.getState().parents.length > 0,
+    title: "Leave the composite",
+    icon: "mdi:arrow-up-left",
+    keys: ["u"],
+    when: () => useTrail.getState().parents.length > 0,
     run: () => returnTo(useTrail.getState().parents.length - 1),
   },
   layout: { title: "Tidy up the layout", icon: "mdi:auto-fix", keys: ["l"], when: readable, run: tidy },
@@ -103,8 +145,13 @@ const table = {
   zoomIn: { title: "Zoom in", icon: "mdi:magnify-plus-outline", keys: ["+", "="], run: (camera) => camera.zoomIn() },
   zoomOut: { title: "Zoom out", icon: "mdi:magnify-minus-outline", keys: ["-"], run: (camera) => camera.zoomOut() },
   yaml: { title: "YAML view", icon: "mdi:code-braces", keys: ["y"], run: () => showYaml(!useUi.getState().yaml) },
-  palette: { title: "Palette", icon: "mdi:dock-left", keys: ["p"], run: () => useUi.setState(({ palette }) => ({ palette: !palette })) },
-  theme: { title: "Switch between light and dark", icon: "mdi:theme-light-dark", run: toggleTheme },
+  palette: {
+    title: "Palette",
+    icon: "mdi:dock-left",
+    keys: ["p"],
+    run: () => useUi.setState(({ palette }) => ({ palette: !palette })),
+  },
+  theme: { title: "Switch between light and dark", icon: "mdi:circle-half-full", run: toggleTheme },
 } satisfies Record<string, Command>;
 
 export type CommandId = keyof typeof table;
@@ -120,4 +167,7 @@ export function runCommand(id: CommandId, camera: Camera) {
 const mod = /Mac/.test(navigator.userAgent) ? "⌘" : "Ctrl";
 
 export const shortcutOf = (id: CommandId) =>
-  commands[id].keys?.[0]?.replace("mod", mod).replace(/\b[a-z]/g, (letter) => letter.toUpperCase()).replace(/\+(?=.)/g, " ");
+  commands[id].keys?.[0]
+    ?.replace("mod", mod)
+    .replace(/\b[a-z]/g, (letter) => letter.toUpperCase())
+    .replace(/\+(?=.)/g, " ");

@@ -30,12 +30,16 @@ function commitNew({ present }: Draft, edited: Edited, at?: Point) {
 
 /** Adds a unit, with further edits that call it newUnit. */
 export const addUnit = (type: string, at?: Point, ...more: Op[]) =>
-  inTurn(async (draft) => commitNew(draft, await evaluate(draft.path, draft.present.text, [{ op: "addUnit", unit: newUnit, type }, ...more]), at));
+  inTurn(async (draft) =>
+    commitNew(draft, await evaluate(draft.path, draft.present.text, [{ op: "addUnit", unit: newUnit, type }, ...more]), at),
+  );
 
 export const copy = (units: string[]) => inTurn(({ path, present }) => call<string>("copy", { path, text: present.text, units }));
 
 export const paste = (clipboard: string, at?: Point) =>
-  inTurn(async (draft) => commitNew(draft, await call<Edited>("paste", { path: draft.path, text: draft.present.text, clipboard }), at));
+  inTurn(async (draft) =>
+    commitNew(draft, await call<Edited>("paste", { path: draft.path, text: draft.present.text, clipboard }), at),
+  );
 
 export async function deleteSelection() {
   const units = selectedUnits();
@@ -51,7 +55,9 @@ useDraft.subscribe(({ saved }, before) => saved !== before.saved && saved.view.u
 
 export const rename = (unit: string, to: string) =>
   inTurn(async ({ path, present }) => {
-    const edited = await evaluate(path, present.text, [{ op: "renameUnit", unit, name: to, neverDeployed: !everSaved.has(unit) }]);
+    const edited = await evaluate(path, present.text, [
+      { op: "renameUnit", unit, name: to, neverDeployed: !everSaved.has(unit) },
+    ]);
     const positions = Object.entries(present.positions).filter(([name]) => name !== to);
     commit({ ...edited, positions: Object.fromEntries(positions.map(([name, at]) => [name === unit ? to : name, at])) });
     select([to]);

@@ -15,7 +15,8 @@ export async function loadCatalogue(path: string, text: string, view: View) {
 export const findType = (id: string, view: View): UnitType | undefined =>
   useCatalogue.getState().units.find((type) => type.id === id) ?? view.composites.find((type) => type.id === id);
 
-export const entityColor = (id?: string) => useCatalogue.getState().entities.find((entity) => entity.id === id)?.color ?? "#8b93a7";
+export const entityColor = (id?: string) =>
+  useCatalogue.getState().entities.find((entity) => entity.id === id)?.color ?? "#8b93a7";
 
 /** The style that colours an element by an entity. */
 export const hue = (entity?: string) => ({ "--hue": entityColor(entity) }) as React.CSSProperties;

@@ -20,7 +20,7 @@ export interface Draft {
 }
 
 interface DraftState extends Draft {
-  /** Changes when the draft does, other than by typing. Fields then read their values again. */
+  /** Changes when the draft does, other than by typing in a form. Fields then read their values again. */
   epoch: number;
 }
 
@@ -31,7 +31,14 @@ const nothing: Opened = {
   view: { readable: true, units: [], outputs: {}, inputs: [], composites: [], libraries: [], problems: [] },
 };
 
-export const useDraft = create<DraftState>(() => ({ path: "", present: nothing, past: [], future: [], saved: nothing, epoch: 0 }));
+export const useDraft = create<DraftState>(() => ({
+  path: "",
+  present: nothing,
+  past: [],
+  future: [],
+  saved: nothing,
+  epoch: 0,
+}));
 
 export const currentView = () => useDraft.getState().present.view;
 export const useView = () => useDraft((draft) => draft.present.view);
@@ -73,6 +80,9 @@ export function afterTyping(author: string, work: (draft: Draft) => Promise<void
 export const replaceDraft = (draft: Partial<Draft>) =>
   useDraft.setState(({ epoch }) => ({ author: undefined, ...draft, epoch: epoch + 1 }));
 
+/** The author of typing that is in no field of a form. */
+export const yamlAuthor = "the YAML view";
+
 export function commit(next: Snapshot, author?: string) {
   const { present, past, author: last, epoch } = useDraft.getState();
   if (next.text === present.text && next.positions === present.positions) return;
@@ -81,7 +91,7 @@ export function commit(next: Snapshot, author?: string) {
     past: author && author === last ? past : [...past.slice(1 - undoLimit), present],
     future: [],
     author,
-    epoch: author || next.text === present.text ? epoch : epoch + 1,
+    epoch: (author && author !== yamlAuthor) || next.text === present.text ? epoch : epoch + 1,
   });
 }
 

@@ -18,7 +18,14 @@ async function read(path: string, shown: Positions = {}): Promise<Opened> {
   return { ...opened, positions: await completePositions(opened.view, { ...shown, ...opened.positions }) };
 }
 
-const fresh = (path: string, saved: Opened): Draft => ({ path, saved, present: saved, past: [], future: [], incoming: undefined });
+const fresh = (path: string, saved: Opened): Draft => ({
+  path,
+  saved,
+  present: saved,
+  past: [],
+  future: [],
+  incoming: undefined,
+});
 
 export const openFile = async (path: string) => replaceDraft(fresh(path, await read(path)));
 
@@ -41,7 +48,8 @@ export const returnTo = (depth: number) =>
     await catchUp(useDraft.getState());
   });
 
-export const unsavedFiles = () => [...useTrail.getState().parents, useDraft.getState()].filter(isDirty).map((draft) => draft.path);
+export const unsavedFiles = () =>
+  [...useTrail.getState().parents, useDraft.getState()].filter(isDirty).map((draft) => draft.path);
 
 /** The positions that differ from an earlier set. */
 const movedSince = (before: Positions, now: Positions) =>

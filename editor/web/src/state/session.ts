@@ -37,7 +37,9 @@ async function follow() {
       useSession.setState({ trouble: undefined });
     } catch (error) {
       const expired = error instanceof ApiError && error.status === 401;
-      useSession.setState({ trouble: expired ? "The editor was restarted. Open the new link that it printed." : messageOf(error) });
+      useSession.setState({
+        trouble: expired ? "The editor was restarted. Open the new link that it printed." : messageOf(error),
+      });
     }
     await new Promise((resolve) => setTimeout(resolve, isRunning(useOperation.getState()) ? 200 : 500));
   }

@@ -9,7 +9,10 @@ async function fetchOutline(id: string): Promise<string | undefined> {
   if (!letter) return;
   if (!shards.has(letter)) {
     const shard = fetch(`/icons/${letter}.json`).then((response) => response.json());
-    shards.set(letter, shard.catch(() => ({})));
+    shards.set(
+      letter,
+      shard.catch(() => ({})),
+    );
   }
   return (await shards.get(letter))?.[id];
 }

@@ -22,7 +22,13 @@ export function Picker({ prompt, children }: { prompt: string; children: ReactNo
   );
 }
 
-export function Choice(props: { name: string; keywords?: string[]; disabled?: boolean; onChoose: () => void; children: ReactNode }) {
+export function Choice(props: {
+  name: string;
+  keywords?: string[];
+  disabled?: boolean;
+  onChoose: () => void;
+  children: ReactNode;
+}) {
   const choose = () => {
     closeDialog();
     props.onChoose();

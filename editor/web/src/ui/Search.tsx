@@ -4,7 +4,13 @@ export function Search({ label, value, onChange }: { label: string; value: strin
   return (
     <span className="search">
       <Icon id="mdi:magnify" />
-      <input type="search" aria-label={label} placeholder={label} value={value} onChange={(event) => onChange(event.target.value)} />
+      <input
+        type="search"
+        aria-label={label}
+        placeholder={label}
+        value={value}
+        onChange={(event) => onChange(event.target.value)}
+      />
     </span>
   );
 }

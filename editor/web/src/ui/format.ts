@@ -12,5 +12,8 @@ export const sentence = (text: string) => text.charAt(0).toUpperCase() + text.sl
 /** Whether a text has every word of a query, in any case. */
 export function matches(text: string, query: string): boolean {
   const lower = text.toLowerCase();
-  return query.toLowerCase().split(/\s+/).every((word) => lower.includes(word));
+  return query
+    .toLowerCase()
+    .split(/\s+/)
+    .every((word) => lower.includes(word));
 }

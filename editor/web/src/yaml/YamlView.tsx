@@ -5,13 +5,12 @@ import { Annotation, EditorState, type Text } from "@codemirror/state";
 import { EditorView, highlightActiveLine, keymap, lineNumbers } from "@codemirror/view";
 import { useEffect, useRef } from "react";
 import { describeProblem } from "../canvas/model";
-import { afterTyping, commit, currentView, evaluate, redo, undo, useDraft } from "../state/draft";
+import { afterTyping, commit, currentView, evaluate, redo, undo, useDraft, yamlAuthor } from "../state/draft";
 import { useSelection } from "../state/selection";
 import { attempt, showYaml, useUi } from "../state/ui";
 import { IconButton } from "../ui/Button";
 import { theme } from "./theme";
 
-const author = "the YAML view";
 const fromDraft = Annotation.define<true>();
 
 const lineOf = (doc: Text, number = 1) => doc.line(Math.min(Math.max(number, 1), doc.lines));
@@ -26,13 +25,22 @@ function create(root: ShadowRoot): EditorView {
   ];
   const send = EditorView.updateListener.of(({ docChanged, state, transactions }) => {
     if (!docChanged || transactions.some((transaction) => transaction.annotation(fromDraft))) return;
-    afterTyping(author, async ({ path, present }) => {
+    afterTyping(yamlAuthor, async ({ path, present }) => {
       const text = state.doc.sliceString(0, undefined, present.text.includes("\r\n") ? "\r\n" : "\n");
-      commit({ ...present, ...(await evaluate(path, text)) }, author);
+      commit({ ...present, ...(await evaluate(path, text)) }, yamlAuthor);
     });
   });
   const label = EditorView.contentAttributes.of({ "aria-label": "The file as YAML" });
-  const extensions = [lineNumbers(), highlightActiveLine(), keymap.of([...history, ...defaultKeymap]), yaml(), theme, label, send];
+  const extensions = [
+    lineNumbers(),
+    highlightActiveLine(),
+    EditorView.lineWrapping,
+    keymap.of([...history, ...defaultKeymap]),
+    yaml(),
+    theme,
+    label,
+    send,
+  ];
   return new EditorView({ root, parent: root, state: EditorState.create({ doc, extensions }) });
 }
 
@@ -68,7 +76,7 @@ export default function YamlView() {
 
   useEffect(() => {
     const view = editor.current!;
-    if (useDraft.getState().author !== author) showText(view, present.text);
+    if (useDraft.getState().author !== yamlAuthor) showText(view, present.text);
     const diagnostics = present.view.problems
       .filter((problem) => problem.file === path)
       .map((problem) => {

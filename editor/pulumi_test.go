@@ -1,0 +1,97 @@
+package editor_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/metrostate-io/metrostate/internal/stacktest"
+	"github.com/metrostate-io/metrostate/sandbox"
+)
+
+// onStack starts an editor on a stack's project. The editor runs Pulumi in the environment of the process.
+func onStack(t *testing.T, stack *stacktest.Stack) *client {
+	pulumi := stack.Pulumi("version")
+	for _, pair := range pulumi.Env {
+		name, value, _ := strings.Cut(pair, "=")
+		t.Setenv(name, value)
+	}
+	t.Setenv("PATH", filepath.Dir(pulumi.Path)+string(filepath.ListSeparator)+os.Getenv("PATH"))
+	c := &client{t: t, dir: stack.Dir}
+	c.serve()
+	return c
+}
+
+// run starts an operation, waits for it to succeed, and returns its id.
+func (c *client) run(request object) int64 {
+	c.t.Helper()
+	type operation struct {
+		ID     int64
+		Ended  string
+		Report object
+	}
+	o := call[operation](c, "operation/start", request)
+	for o.Ended == "" {
+		time.Sleep(100 * time.Millisecond)
+		o = call[struct{ Operation operation }](c, "pulse", object{"path": "graph.yaml"}).Operation
+	}
+	if o.Report["result"] == "failed" {
+		c.t.Fatalf("%v: %v", request, o.Report)
+	}
+	return o.ID
+}
+
+func TestOperationsAndTheFleetOfAComposite(t *testing.T) {
+	const graph = "version: 1\nunits:\n  site:\n    type: ./site.yaml\n"
+	const site = "version: 1\nunits:\n  prod:\n    type: metropolis.existing-cluster\noutputs:\n  main: prod.cluster\n"
+	box := stacktest.Sandbox(t, sandbox.Options{Controllers: 3, Pending: 2})
+	stack := stacktest.New(t, box.Env()...)
+	stack.Write("site.yaml", site)
+	c := onStack(t, stack)
+	preview := object{"kind": "preview", "stack": "test"}
+	up := func(stack string, id int64) object { return object{"kind": "up", "stack": stack, "preview": id} }
+	fleet := object{"path": "graph.yaml", "text": graph, "stack": "test", "from": "site.main"}
+
+	stack.Graph(graph + "    args: {colour: red}\n")
+	c.refuses("operation/start", preview, `unit "site": colour`)
+	stack.Graph(graph)
+	c.refuses("operation/start", up("test", 0), "needs a successful preview")
+	c.refuses("operation/start", object{"kind": "destroy", "stack": "test"}, "type the stack's name")
+	c.refuses("operation/start", object{"kind": "preview", "stack": ""}, "not a stack's name")
+	c.refuses("stacks/create", object{"stack": "--help"}, "not a stack's name")
+	c.refuses("fleet", fleet, "once it has been deployed")
+
+	id := c.run(preview)
+	c.refuses("operation/start", up("other", id), "of the same stack")
+	stack.Write("site.yaml", site+"# Changed.\n")
+	c.refuses("operation/start", up("test", id), "has changed since this preview")
+	stack.Write("site.yaml", site)
+	c.run(up("test", id))
+	c.refuses("operation/start", up("test", id), "needs a successful preview")
+
+	if got := call[struct{ Value struct{ Name string } }](c, "deployed", fleet).Value.Name; got != "site.prod" {
+		t.Errorf("the deployed cluster is named %q", got)
+	}
+	got := call[struct {
+		Nodes  []struct{ State string }
+		Quorum struct{ Voters, Needed int }
+	}](c, "fleet", fleet)
+	if len(got.Nodes) != 5 || got.Nodes[1].State != "new" || got.Quorum.Voters != 3 || got.Quorum.Needed != 2 {
+		t.Errorf("the fleet is %+v", got)
+	}
+
+	call[object](c, "stacks/create", object{"stack": "other"})
+	call[[]object](c, "history", object{"stack": "other"})
+	stack.Run("stack", "--show-name").Has("test").Lacks("other")
+
+	t.Run("an error does not quote secret config", func(t *testing.T) {
+		call[object](c, "secret", object{"stack": "test", "key": "folder", "value": "/hunter2"})
+		text := "version: 1\nunits:\n  prod:\n    type: metropolis.existing-cluster\n    args:\n      configDir: ${config:folder}\n"
+		a := c.post("fleet", object{"path": "graph.yaml", "text": text, "stack": "test", "from": "prod.cluster"})
+		if strings.Contains(a.body, "hunter2") || !strings.Contains(a.body, "[secret]") {
+			t.Errorf("the error is %s", a.body)
+		}
+	})
+}

@@ -1,0 +1,114 @@
+package editor_test
+
+import (
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func TestSafety_TokenHostAndOrigin(t *testing.T) {
+	c := start(t, twoUnits)
+	port := c.origin[strings.LastIndex(c.origin, ":"):]
+	if c.origin != "http://127.0.0.1"+port {
+		t.Errorf("listening on %s", c.origin)
+	}
+	header := func(name, value string) func(*http.Request) {
+		return func(r *http.Request) { r.Header.Set(name, value) }
+	}
+	for name, test := range map[string]struct {
+		change func(*http.Request)
+		status int
+	}{
+		"its own page":           {func(*http.Request) {}, http.StatusOK},
+		"as localhost":           {func(r *http.Request) { r.Host = "localhost" + port; r.Header.Set("Origin", "http://"+r.Host) }, http.StatusOK},
+		"no token":               {header("Authorization", ""), http.StatusUnauthorized},
+		"another editor's token": {header("Authorization", "Bearer "+start(t, twoUnits).token), http.StatusUnauthorized},
+		"another site":           {header("Origin", "https://example.com"), http.StatusForbidden},
+		"another port":           {header("Origin", "http://127.0.0.1:1"), http.StatusForbidden},
+		"an opaque origin":       {header("Origin", "null"), http.StatusForbidden},
+		"another host name":      {func(r *http.Request) { r.Host = "example.com" + port; r.Header.Del("Origin") }, http.StatusForbidden},
+	} {
+		a := c.send("/api/open", object{"path": "graph.yaml"}, test.change)
+		if a.status != test.status || strings.Contains(a.body, "prod") != (test.status == http.StatusOK) {
+			t.Errorf("%s: %d %s", name, a.status, a.body)
+		}
+	}
+}
+
+func TestSafety_TheLaunchLinkWorksOnce(t *testing.T) {
+	c := start(t, twoUnits)
+	_, ticket, _ := strings.Cut(c.server.LaunchURL(), "#ticket=")
+	with := func(r *http.Request) { r.Header.Set("Authorization", "Bearer "+ticket) }
+	if a := c.send("/api/project", nil, with); a.status != http.StatusUnauthorized {
+		t.Errorf("the ticket passes for the token: %d", a.status)
+	}
+	if first, second := c.send("/token", nil, with), c.send("/token", nil, with); first.body != c.token || second.status != http.StatusUnauthorized {
+		t.Errorf("redeeming gave %v, then %v", first, second)
+	}
+}
+
+func TestSafety_ContentSecurityPolicy(t *testing.T) {
+	a := start(t, twoUnits).send("/", nil, func(r *http.Request) { r.Method = http.MethodGet })
+	policy := a.header.Get("Content-Security-Policy")
+	if a.body != "the app" || !strings.Contains(policy, "default-src 'none'") || !strings.Contains(policy, "frame-ancestors 'none'") || strings.Contains(policy, "unsafe") {
+		t.Errorf("%q is served under %q", a.body, policy)
+	}
+}
+
+func TestSafety_NothingOutsideTheProjectIsEdited(t *testing.T) {
+	c := start(t, twoUnits)
+	c.write("../outside/graph.yaml", twoUnits)
+	outside := filepath.Join(filepath.Dir(c.dir), "outside")
+	for link, target := range map[string]string{
+		"folder": outside, "link.yaml": outside + "/graph.yaml", "dangling.yaml": outside + "/new.yaml", "graph.layout.json": outside + "/graph.yaml",
+	} {
+		c.must(os.Symlink(target, filepath.Join(c.dir, link)))
+	}
+	const reason = "only graph files inside the project"
+	base := c.open().Base
+	for _, path := range []string{
+		"../outside/graph.yaml", outside + "/graph.yaml", "folder/graph.yaml", "folder/new/new.yaml", "link.yaml", "dangling.yaml",
+		"Pulumi.yaml", "Pulumi.prod.yaml", ".github/workflows/ci.yaml", "run.sh", "",
+	} {
+		c.refuses("open", object{"path": path}, reason)
+		c.refuses("save", object{"path": path, "text": twoUnits + "# Edited.\n", "base": base}, reason)
+	}
+	for _, path := range []string{"../outside/new.yaml", "folder/new.yaml"} {
+		c.refuses("composite", object{"path": "graph.yaml", "text": twoUnits, "units": []string{"prod"}, "name": "part", "file": path}, reason)
+	}
+	moved := saving(twoUnits, base)
+	moved["positions"] = object{"prod": object{"x": 1, "y": 1}}
+	c.refuses("save", moved, reason)
+	if entries, _ := os.ReadDir(outside); len(entries) != 1 || c.read("../outside/graph.yaml") != twoUnits {
+		t.Errorf("the folder outside has changed: %v", entries)
+	}
+}
+
+func TestSafety_ASecretInTheFileIsNotSentAndNotLost(t *testing.T) {
+	for name, written := range map[string]string{
+		"plain":       "      keySecret: hunter2hunter2\n",
+		"quoted":      "      keySecret: \"hunter2\\nhunter2\" # Mine.\n",
+		"block":       "      keySecret: |\n        first hunter2\n        hunter2 second\n",
+		"in brackets": "      {keySecret: hunter2}\n",
+	} {
+		text := strings.Replace(twoUnits, "      keySecret: ${env:KEY}\n", written, 1)
+		c := start(t, text)
+		if a := c.post("open", object{"path": "graph.yaml"}); strings.Contains(a.body, "hunter2") || !strings.Contains(a.body, "never written") {
+			t.Errorf("%s: sent %s", name, a.body)
+		}
+		opened := c.open()
+		call[file](c, "save", saving("# Edited.\n"+opened.Text, opened.Base))
+		if got := c.read("graph.yaml"); got != "# Edited.\n"+text {
+			t.Errorf("%s: saved as %q", name, got)
+		}
+	}
+}
+
+func TestG4_ATypedSecretIsNotSaved(t *testing.T) {
+	c := start(t, twoUnits)
+	c.refuses("save", saving(strings.Replace(twoUnits, "${env:KEY}", "hunter2", 1), c.open().Base), "never written")
+	op := object{"op": "setArg", "unit": "zone", "path": []string{"keySecret"}, "value": "hunter2"}
+	c.refuses("edit", object{"path": "graph.yaml", "text": twoUnits, "ops": []object{op}}, "takes only a reference")
+}

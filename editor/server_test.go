@@ -1,0 +1,180 @@
+package editor_test
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"testing/fstest"
+
+	"github.com/metrostate-io/metrostate/editor"
+)
+
+type object = map[string]any
+
+const twoUnits = `version: 1
+units:
+  prod:
+    type: metropolis.existing-cluster
+  zone: # Ours.
+    type: dns.rfc2136
+    args: {server: "127.0.0.1:53", zone: example.com, keyName: key}
+    secrets:
+      keySecret: ${env:KEY}
+`
+
+// A client calls an editor as its page does.
+type client struct {
+	t                  *testing.T
+	server             *editor.Server
+	dir, origin, token string
+}
+
+func start(t *testing.T, graph string) *client {
+	t.Helper()
+	c := &client{t: t, dir: filepath.Join(t.TempDir(), "project")}
+	c.write("Pulumi.yaml", "name: project\nruntime: metrostate\n")
+	c.write("graph.yaml", graph)
+	c.serve()
+	return c
+}
+
+func (c *client) serve() {
+	var err error
+	c.server, err = editor.Listen(c.dir, 0)
+	c.must(err)
+	c.origin, c.token, _ = strings.Cut(c.server.URL(), "/#token=")
+	ctx, stop := context.WithCancel(context.Background())
+	done := make(chan error)
+	go func() { done <- c.server.Serve(ctx, fstest.MapFS{"index.html": {Data: []byte("the app")}}) }()
+	c.t.Cleanup(func() {
+		stop()
+		c.must(<-done)
+	})
+}
+
+func (c *client) must(err error) {
+	c.t.Helper()
+	if err != nil {
+		c.t.Fatal(err)
+	}
+}
+
+func (c *client) write(name, text string) {
+	c.t.Helper()
+	path := filepath.Join(c.dir, name)
+	c.must(os.MkdirAll(filepath.Dir(path), 0o755))
+	c.must(os.WriteFile(path, []byte(text), 0o644))
+}
+
+func (c *client) read(name string) string {
+	c.t.Helper()
+	text, err := os.ReadFile(filepath.Join(c.dir, name))
+	c.must(err)
+	return string(text)
+}
+
+type answer struct {
+	status int
+	header http.Header
+	body   string
+}
+
+func (c *client) send(path string, request object, change func(*http.Request)) answer {
+	c.t.Helper()
+	body, err := json.Marshal(request)
+	c.must(err)
+	r, err := http.NewRequest(http.MethodPost, c.origin+path, bytes.NewReader(body))
+	c.must(err)
+	r.Header.Set("Authorization", "Bearer "+c.token)
+	r.Header.Set("Origin", c.origin)
+	change(r)
+	response, err := http.DefaultClient.Do(r)
+	c.must(err)
+	defer func() { _ = response.Body.Close() }()
+	text, err := io.ReadAll(response.Body)
+	c.must(err)
+	return answer{response.StatusCode, response.Header, string(text)}
+}
+
+func (c *client) post(name string, request object) answer {
+	c.t.Helper()
+	return c.send("/api/"+name, request, func(*http.Request) {})
+}
+
+func call[T any](c *client, name string, request object) (value T) {
+	c.t.Helper()
+	a := c.post(name, request)
+	if a.status != http.StatusOK {
+		c.t.Fatalf("%s: %d %s", name, a.status, a.body)
+	}
+	c.must(json.Unmarshal([]byte(a.body), &value))
+	return value
+}
+
+func (c *client) refuses(name string, request object, reason string) {
+	c.t.Helper()
+	if a := c.post(name, request); a.status == http.StatusOK || !strings.Contains(a.body, reason) {
+		c.t.Errorf("%s %v should be refused with %q, and gave %d %s", name, request, reason, a.status, a.body)
+	}
+}
+
+type file struct{ Text, Base string }
+
+func (c *client) open() file { return call[file](c, "open", object{"path": "graph.yaml"}) }
+
+func saving(text, base string) object {
+	return object{"path": "graph.yaml", "text": text, "base": base}
+}
+
+func TestG1_SavingWithNoEditChangesNoByte(t *testing.T) {
+	for name, text := range map[string]string{
+		"plain":                      twoUnits,
+		"BOM, CRLF, no last newline": "\ufeff" + strings.TrimSpace(strings.ReplaceAll(twoUnits, "\n", "\r\n")),
+	} {
+		c := start(t, text)
+		opened := c.open()
+		call[file](c, "save", saving(opened.Text, opened.Base))
+		if got := c.read("graph.yaml"); got != text {
+			t.Errorf("%s: saved as %q", name, got)
+		}
+	}
+}
+
+func TestG2_AStaleOrBrokenSaveIsRefused(t *testing.T) {
+	c := start(t, twoUnits)
+	opened := c.open()
+	c.refuses("save", saving(twoUnits+"\tx", opened.Base), "graph.yaml:10")
+	call[file](c, "save", saving(twoUnits+"# First.\n", opened.Base))
+	c.refuses("save", saving(twoUnits+"# Second.\n", opened.Base), "has changed")
+	if got := c.read("graph.yaml"); got != twoUnits+"# First.\n" {
+		t.Errorf("the file is %q", got)
+	}
+}
+
+func TestTheLayoutKeepsOnlyUnitsAndMayBeBroken(t *testing.T) {
+	c := start(t, twoUnits)
+	c.write("graph.layout.json", "<<<<<<< HEAD")
+	request := saving(twoUnits, c.open().Base)
+	request["positions"] = object{"prod": object{"x": 1, "y": 2}, "gone": object{"x": 3, "y": 4}}
+	call[file](c, "save", request)
+	if got, want := c.read("graph.layout.json"), "{\n  \"prod\": {\n    \"x\": 1,\n    \"y\": 2\n  }\n}\n"; got != want {
+		t.Errorf("the layout is %q, want %q", got, want)
+	}
+}
+
+func TestOnlyAGraphProjectOpens(t *testing.T) {
+	c := &client{t: t, dir: t.TempDir()}
+	if _, err := editor.Listen(c.dir, 0); err == nil || !strings.Contains(err.Error(), "metrostate init") {
+		t.Errorf("with no project: %v", err)
+	}
+	c.write("Pulumi.yaml", "name: project\nruntime: go\n")
+	if _, err := editor.Listen(c.dir, 0); err == nil || !strings.Contains(err.Error(), "runtime go") {
+		t.Errorf("with a Go project: %v", err)
+	}
+}
