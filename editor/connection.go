@@ -46,7 +46,7 @@ func (p *project) connection(ctx context.Context, r fleetRequest, w graph.Wire) 
 	}
 	fromSettings := f.Unit(w.Unit).Type.Text == existingCluster
 	info := pulumi.RunInfo{Project: p.name}
-	if r.Stack != "" && (!fromSettings || strings.Contains(string(text), "config")) {
+	if r.Stack != "" && (!fromSettings || len(f.Root.Get("units").Get(w.Unit).References("config")) > 0) {
 		if secrets, err = p.readConfig(ctx, r.Stack, &info); err != nil {
 			return c, nil, err
 		}

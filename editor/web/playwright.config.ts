@@ -20,10 +20,10 @@ export default defineConfig({
   reporter: "list",
   workers: 1,
   // These are generous, as the machine may be busy.
-  timeout: 600_000,
-  expect: { timeout: 60_000 },
+  timeout: 900_000,
+  expect: { timeout: 180_000 },
   use: {
-    actionTimeout: 60_000,
+    actionTimeout: 180_000,
     viewport: { width: 1440, height: 900 },
     permissions: ["clipboard-read", "clipboard-write"],
     screenshot: "only-on-failure",

@@ -23,13 +23,13 @@ The editor listens on loopback, and only the link that it prints gives access to
   metrostate sandbox -- metrostate edit
   metrostate edit --port 7777 --no-browser`,
 		Args:              cobra.MaximumNArgs(1),
-		ValidArgsFunction: cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs),
+		ValidArgsFunction: completeFolder,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			app, err := editor.App()
 			if err != nil {
 				return err
 			}
-			server, err := editor.Listen(append(args, ".")[0], int(port))
+			server, err := editor.Listen(folderOf(args), int(port))
 			if err != nil {
 				return err
 			}

@@ -1,6 +1,6 @@
 import { expect } from "@playwright/test";
 import { type Editor, test } from "./editor";
-import { quickstart } from "./project";
+import { quickstart, rollingUpdate } from "./project";
 
 const waitingNodes = async ({ project }: Editor) =>
   JSON.parse(await project.run("metrostate", "status", "--state", "new", "--json"));
@@ -140,4 +140,19 @@ test("a deployment shows its progress, survives a reload, and can be cancelled",
   await expect(editor.unit("prod")).toContainText("Delete");
   await editor.button("Deploy to test").click();
   await expect(editor.operation).toContainText("Deployment succeeded");
+});
+
+test("a rolling update previews as a timeline, which an edit on disk puts out of date", async ({ editor, project }) => {
+  await project.sandbox("--workers", "3", "--pending", "0");
+  await project.run("pulumi", "stack", "init", "test");
+  await editor.open(rollingUpdate);
+  await editor.button("Preview").click();
+  const waves = editor.operation.getByRole("list", { name: "Waves" });
+  await expect(waves.getByRole("heading")).toHaveText(["Wave 1", "Wave 2", "Wave 3", "Wave 4", "Wave 5"]);
+  await expect(editor.operation).toContainText("Quorum:");
+
+  await expect(editor.operation).toContainText("would change");
+  project.write("graph.yaml", `${rollingUpdate}# Changed.\n`);
+  await expect(editor.operation).toContainText("Preview is out of date");
+  await expect(editor.unit("os")).not.toContainText("Create");
 });

@@ -47,7 +47,8 @@ test("forms show errors as the user types, and write only what was changed", asy
   await expect(editor.unit("rack-7").getByTitle(/^timeout: /)).toBeVisible();
   await editor.field("timeout").clear();
   await editor.button("Add to labels").click();
-  await page.keyboard.type("rack\t07");
+  await page.keyboard.type("rack");
+  await editor.field("labels value 1").fill("07");
   await editor.field("trustNodeLabels").check();
 
   await editor.select("prod");

@@ -71,7 +71,7 @@ test("G2: a stale save is refused and both edits are kept; a broken file gives i
 
   const broken = quickstart.replace("  zone:\n", "<<<<<<< HEAD\n  zone:\n");
   project.write("graph.yaml", broken);
-  await expect(page.getByRole("alert")).toContainText(
+  await expect(page.locator(".canvas").getByRole("alert")).toContainText(
     `Line ${broken.split("\n").indexOf("<<<<<<< HEAD") + 1}: this is a merge conflict marker`,
   );
   await expect(editor.button("Save")).toBeDisabled();

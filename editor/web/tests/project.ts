@@ -83,3 +83,14 @@ export class Project {
     rmSync(this.home, { recursive: true, force: true });
   }
 }
+
+/** Updates every node of a sandbox, which takes any image from this registry. */
+export const rollingUpdate = `version: 1
+units:
+  prod:
+    type: metropolis.existing-cluster
+  os:
+    type: metropolis.os-update
+    args: { image: "sandbox.invalid/node:0.2.0@sha256:${"0".repeat(64)}", version: 0.2.0, maxUnavailable: 2, drain: false }
+    inputs: { cluster: prod.cluster, nodes: prod.nodes }
+`;

@@ -1,5 +1,5 @@
-import { Background, MiniMap, ReactFlow, SelectionMode, useReactFlow } from "@xyflow/react";
-import { type DragEvent, useEffect, useRef, useState } from "react";
+import { Background, MiniMap, type OnConnectEnd, ReactFlow, SelectionMode, useReactFlow } from "@xyflow/react";
+import { type DragEvent, useCallback, useEffect, useRef, useState } from "react";
 import { runCommand } from "../shell/commands";
 import { addUnit } from "../state/actions";
 import { entityColor } from "../state/catalogue";
@@ -45,6 +45,16 @@ export function Canvas() {
     return camera.refit();
   }, [unitsShown, yaml, camera]);
 
+  // This component is drawn again for each frame of a drag. A new function here would redraw every unit with it.
+  const open = useCallback(() => runCommand("open", camera), [camera]);
+  const onConnectEnd = useCallback<OnConnectEnd>(
+    (event, state) => {
+      const { clientX: x, clientY: y } = "changedTouches" in event ? event.changedTouches[0]! : event;
+      drop(state, document.elementFromPoint(x, y), screenToFlowPosition({ x, y }));
+    },
+    [screenToFlowPosition],
+  );
+
   const dropType = (event: DragEvent) => {
     event.preventDefault();
     const id = event.dataTransfer.getData(draggedType);
@@ -59,11 +69,8 @@ export function Canvas() {
         nodeTypes={nodeTypes}
         onConnectStart={pickUp}
         onConnect={connect}
-        onConnectEnd={(event, state) => {
-          const { clientX: x, clientY: y } = "changedTouches" in event ? event.changedTouches[0]! : event;
-          drop(state, document.elementFromPoint(x, y), screenToFlowPosition({ x, y }));
-        }}
-        onNodeDoubleClick={() => runCommand("open", camera)}
+        onConnectEnd={onConnectEnd}
+        onNodeDoubleClick={open}
         fitView={fitAtFirst}
         fitViewOptions={fitOptions}
         minZoom={0.1}

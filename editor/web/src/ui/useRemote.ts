@@ -14,14 +14,17 @@ export function useRemote<T>(name: string, request: object, { version = "", inte
     let wanted = true;
     let timer: number | undefined;
     const load = async () => {
+      const started = performance.now();
       const result = await call<T>(name, JSON.parse(body)).then(
         (data) => ({ data, error: undefined }),
         (error) => ({ error: messageOf(error) }),
       );
       if (!wanted) return;
       setState((last) => ({ ...(last.body === body && last), ...result, body }));
-      if (interval) timer = setTimeout(load, interval);
+      // A slow answer is asked for less often, so that watching a large cluster does not hold it up.
+      if (interval) timer = setTimeout(loadIfSeen, Math.min(Math.max(interval, 10 * (performance.now() - started)), 10 * interval));
     };
+    const loadIfSeen = () => (document.hidden ? (timer = setTimeout(loadIfSeen, interval)) : void load());
     void load();
     return () => {
       wanted = false;
