@@ -1,14 +1,15 @@
 package bench_test
 
 import (
-"slices"
-"testing"
-"time"
+	"slices"
+	"sync"
+	"testing"
+	"time"
 
-"github.com/metrostate-io/metrostate/entities"
-"github.com/metrostate-io/metrostate/internal/stacktest"
-"github.com/metrostate-io/metrostate/providers/metropolis"
-"github.com/metrostate-io/metrostate/sandbox"
+	"github.com/metrostate-io/metrostate/entities"
+	"github.com/metrostate-io/metrostate/internal/stacktest"
+	"github.com/metrostate-io/metrostate/providers/metropolis"
+	"github.com/metrostate-io/metrostate/sandbox"
 )
 
 const emptyGraph = "version: 1\nunits: {}\n"
@@ -65,18 +66,38 @@ units:
       cluster: prod.cluster
 `
 
+// asSlowAsEtcd makes a sandbox take approvals one at a time, at the best pace measured on a real control plane.
+func asSlowAsEtcd(box *sandbox.Sandbox) {
+	const pace = 1400 * time.Microsecond
+	var leaderLock sync.Mutex
+	box.SetHooks(sandbox.Hooks{Before: func(call sandbox.Call) error {
+		if call.Method == "ApproveNode" {
+			leaderLock.Lock()
+			defer leaderLock.Unlock()
+			time.Sleep(pace)
+		}
+		return nil
+	}})
+}
+
 func BenchmarkApproval(b *testing.B) {
-	waiting := sandbox.Options{Pending: 1000}
-	t := medians(b, 7, emptyStack,
-		func(b *testing.B) time.Duration {
-			box := stacktest.Sandbox(b, waiting)
-			defer func() { _ = box.Close() }()
-			return timed(func() { bareApproval(b, dial(b, box)) })
-		},
-		func(b *testing.B) time.Duration {
-			box := stacktest.Sandbox(b, waiting)
-			defer func() { _ = box.Close() }()
-			return firstUp(b, approvalGraph, box.Env()...)
-		})
-	compare(b, "Approve 1,000 nodes, against an empty stack plus 1.5 times a bare loop", t[2], t[0]+t[1]*3/2, 1)
+	for _, leader := range []struct {
+		name    string
+		prepare func(*sandbox.Sandbox)
+	}{{"a leader that takes no time", func(*sandbox.Sandbox) {}}, {"a leader that takes 1.4 ms a write", asSlowAsEtcd}} {
+		against := func(work func(*testing.B, *sandbox.Sandbox) time.Duration) trial {
+			return func(b *testing.B) time.Duration {
+				box := stacktest.Sandbox(b, sandbox.Options{Pending: 1000})
+				defer func() { _ = box.Close() }()
+				leader.prepare(box)
+				return work(b, box)
+			}
+		}
+		t := medians(b, 7, emptyStack,
+			against(func(b *testing.B, box *sandbox.Sandbox) time.Duration {
+				return timed(func() { bareApproval(b, dial(b, box)) })
+			}),
+			against(func(b *testing.B, box *sandbox.Sandbox) time.Duration { return firstUp(b, approvalGraph, box.Env()...) }))
+		compare(b, "Approve 1,000 nodes on "+leader.name+", against an empty stack plus 1.5 times a bare loop", t[2], t[0]+t[1]*3/2, 1)
+	}
 }

@@ -1,10 +1,10 @@
 package bench_test
 
 import (
-"fmt"
-"slices"
-"testing"
-"time"
+	"fmt"
+	"slices"
+	"testing"
+	"time"
 )
 
 // A trial does its set-up, and returns the time of the work alone.
@@ -43,4 +43,11 @@ func compare(b *testing.B, work string, ours, baseline time.Duration, goal float
 	}
 	fmt.Printf("| %s | %.3f s | %.3f s | %.2f | at most %.2f: %s |\n", work, ours.Seconds(), baseline.Seconds(), ratio, goal, verdict)
 	b.ReportMetric(0, "ns/op")
+}
+
+func check(b *testing.B, err error) {
+	b.Helper()
+	if err != nil {
+		b.Fatal(err)
+	}
 }
