@@ -23,7 +23,7 @@ installed = $(shell command -v $(1) 2>/dev/null)
 conda_install = micromamba create --yes --quiet --root-prefix "$(CURDIR)/.tools/mamba" --prefix "$(CURDIR)/$(1)" \
 	--override-channels --channel conda-forge $(2)
 
-GO_BUILD := go build -o bin/ ./cmd/...
+GO_BUILD := go build "-ldflags=-s -w" -o bin/ ./cmd/...
 
 build:
 	$(GO_BUILD)
@@ -51,7 +51,7 @@ generate:
 # The test of `go install` stays offline, so it needs the go.mod files that `go mod graph` fetches.
 test: tools test-servers
 	go mod graph >/dev/null
-	RAPID_SEED=$(RAPID_SEED) RAPID_NOFAILFILE=true go test -count=1 -timeout 60m ./...
+	RAPID_SEED=$(RAPID_SEED) RAPID_NOFAILFILE=true go test -count=1 -parallel 4 -timeout 60m ./...
 
 # A test whose server is missing skips, and says what to install. BIND, Knot, wg and Chromium come from the
 # system's packages, as .ci/run shows.

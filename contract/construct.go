@@ -42,7 +42,7 @@ func (u *TypedUnit[Args, Outputs]) construct(
 
 	outputs := new(Outputs)
 	component := any(outputs).(pulumi.ComponentResource)
-	opts, err := withRenamedChildren(name, opts)
+	opts, err := withRenamedChildren(component, name, opts)
 	if err == nil {
 		err = ctx.RegisterComponentResource(spec.Token, name, component, opts...)
 	}
@@ -82,16 +82,17 @@ func (u *TypedUnit[Args, Outputs]) construct(
 
 // withRenamedChildren passes a unit's former names on to its resources. The engine does that only while the state
 // has no unit of the new name, and a rename that was refused halfway leaves one there.
-func withRenamedChildren(name string, opts []pulumi.ResourceOption) ([]pulumi.ResourceOption, error) {
+func withRenamedChildren(unit pulumi.Resource, name string, opts []pulumi.ResourceOption) ([]pulumi.ResourceOption, error) {
 	options, err := pulumi.NewResourceOptions(opts...)
 	if err != nil || len(options.Aliases) == 0 {
 		return opts, err
 	}
 	rename := func(child *pulumi.ResourceTransformationArgs) *pulumi.ResourceTransformationResult {
 		suffix, ours := strings.CutPrefix(child.Name, name)
+		isUnit := child.Resource == unit
 		var aliases []pulumi.Alias
 		for _, alias := range options.Aliases {
-			if former, ok := alias.Name.(pulumi.String); ok && ours {
+			if former, ok := alias.Name.(pulumi.String); ok && ours && !isUnit {
 				aliases = append(aliases, pulumi.Alias{Name: former + pulumi.String(suffix)})
 			}
 		}

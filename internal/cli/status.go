@@ -36,10 +36,8 @@ func statusCommand() *cobra.Command {
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE:              func(cmd *cobra.Command, _ []string) error { return options.run(cmd) },
 	}
+	connectionFlags(cmd, &options.connection)
 	flags := cmd.Flags()
-	flags.StringSliceVar(&options.connection.Endpoints, "endpoints", nil, "`addresses` of consensus members (default $"+metropolis.EnvEndpoints+")")
-	flags.StringVar(&options.connection.Proxy, "proxy", "", "SOCKS5 proxy, as `host:port` (default $"+metropolis.EnvProxy+")")
-	flags.StringVar(&options.connection.ConfigDir, "config-dir", "", "metroctl's `folder` (default $"+metropolis.EnvConfigDir+", then metroctl's default)")
 	flags.StringVar(&options.filter, "filter", "", "show only the nodes that match a CEL `expression`")
 	flags.StringSliceVar(&options.states, "state", nil, "show only the nodes in these `states`: new, standby, up, decommissioned (or disowned)")
 	flags.BoolVar(&options.json, "json", false, "print a JSON list, with each node's full public key")
@@ -48,7 +46,6 @@ func statusCommand() *cobra.Command {
 		states = append(states, string(state))
 	}
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("state", cobra.FixedCompletions(states, cobra.ShellCompDirectiveNoFileComp)))
-	cobra.CheckErr(cmd.MarkFlagDirname("config-dir"))
 	return cmd
 }
 

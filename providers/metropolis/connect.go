@@ -25,12 +25,9 @@ const (
 // and defaults now. If it has a CAFingerprint, credentials for another cluster
 // fail with ErrDifferentCluster before they are shown to anyone.
 func Connect(ctx context.Context, connection entities.MetropolisConnection, logger *slog.Logger) (*Client, error) {
-	endpoints := connection.Endpoints
-	if len(endpoints) == 0 {
-		endpoints = slices.DeleteFunc(strings.Split(os.Getenv(EnvEndpoints), ","), func(s string) bool { return strings.TrimSpace(s) == "" })
-	}
-	if len(endpoints) == 0 {
-		return nil, fmt.Errorf("no Metropolis endpoint: give the address of a consensus member in endpoints or %s", EnvEndpoints)
+	endpoints, err := Addresses(connection)
+	if err != nil {
+		return nil, err
 	}
 	credentials, err := resolveCredentials(connection)
 	if err != nil {
@@ -43,6 +40,25 @@ func Connect(ctx context.Context, connection entities.MetropolisConnection, logg
 		CAFingerprint: connection.CAFingerprint,
 		Logger:        logger,
 	})
+}
+
+// Addresses returns a connection's endpoints, or else those in the environment, as sorted host:port.
+func Addresses(connection entities.MetropolisConnection) (addresses []string, err error) {
+	endpoints := connection.Endpoints
+	if len(endpoints) == 0 {
+		endpoints = slices.DeleteFunc(strings.Split(os.Getenv(EnvEndpoints), ","), func(s string) bool { return strings.TrimSpace(s) == "" })
+	}
+	if len(endpoints) == 0 {
+		return nil, fmt.Errorf("no Metropolis endpoint: give the address of a consensus member in endpoints or %s", EnvEndpoints)
+	}
+	addresses = make([]string, len(endpoints))
+	for i, endpoint := range endpoints {
+		if addresses[i], err = ParseAddress(endpoint); err != nil {
+			return nil, err
+		}
+	}
+	slices.Sort(addresses)
+	return slices.Compact(addresses), nil
 }
 
 // resolveCredentials never mixes secrets with a directory, which may be another cluster's.

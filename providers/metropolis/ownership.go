@@ -66,25 +66,6 @@ func NewClaimant(connection entities.MetropolisConnection) (*Claimant, error) {
 	return c, err
 }
 
-// Addresses returns a connection's endpoints, or else those in the environment, as sorted host:port.
-func Addresses(connection entities.MetropolisConnection) (addresses []string, err error) {
-	endpoints := connection.Endpoints
-	if len(endpoints) == 0 {
-		endpoints = slices.DeleteFunc(strings.Split(os.Getenv(EnvEndpoints), ","), func(s string) bool { return strings.TrimSpace(s) == "" })
-	}
-	if len(endpoints) == 0 {
-		return nil, fmt.Errorf("no Metropolis endpoint: give the address of a consensus member in endpoints or %s", EnvEndpoints)
-	}
-	addresses = make([]string, len(endpoints))
-	for i, endpoint := range endpoints {
-		if addresses[i], err = ParseAddress(endpoint); err != nil {
-			return nil, err
-		}
-	}
-	slices.Sort(addresses)
-	return slices.Compact(addresses), nil
-}
-
 // String lists the addresses that Claim tries.
 func (c *Claimant) String() string { return strings.Join(c.addresses, ", ") }
 

@@ -19,7 +19,7 @@ func graphSchema(c *catalogue) *schema {
 	unit.add("inputs", openMap("The wires into the unit, each written as unit.output.", nil), false)
 	unit.add("renamedFrom", &schema{
 		Description: "The unit's former names, so that a rename replaces nothing. A composite also takes a map from its own units to theirs.",
-		Type:        typeNames{"string", "array", "object", "null"}, Items: text("", ""), Others: optional(oneOrMore(text("", ""))),
+		Type:        typeNames{"string", "array", "object", "null"}, Others: optional(oneOrMore(text("", ""))),
 	}, false)
 
 	// Composites and the units of other libraries are checked only as far as all units are alike.

@@ -64,6 +64,9 @@ func (p picks) ids() []string { return slices.Sorted(maps.Keys(p)) }
 // lookUp returns the nodes as they are in a cluster. Where a preview cannot tell that, their ids are still known.
 func (p picks) lookUp(r *contract.Reader, s *contract.Scope, cluster clusterWire, states ...entities.NodeState) (nodesWire, error) {
 	if _, predictable := contract.Peek(r, cluster); !predictable {
+		if !s.Context().DryRun() {
+			return contract.Unknown[[]entities.Node](), nil // A resource has failed or was skipped.
+		}
 		return wireOfIDs(p), nil
 	}
 	refs := []entities.NodeRef{}

@@ -22,9 +22,11 @@ type Fleet struct {
 	// disrupting is this process's half of the cluster's lock.
 	disrupting latch
 
-	mu          latch
-	nodes       Nodes               // nil when they must be read again
-	members     []metropolis.Member // likewise
+	mu      latch
+	nodes   Nodes               // nil when they must be read again
+	members []metropolis.Member // likewise
+	// unlisted is why the last read failed. It is shared too, or each unit would sit out the retries in turn.
+	unlisted    error
 	predictions []prediction
 	// controllersUnknown says that a preview has passed a change of controllers whose outcome it cannot tell.
 	controllersUnknown atomic.Bool
@@ -142,11 +144,14 @@ func (f *Fleet) Client() *metropolis.Client { return f.client }
 // Nodes returns the nodes as last read, with any predictions applied.
 func (f *Fleet) Nodes(ctx context.Context) (Nodes, error) {
 	defer f.mu.hold()()
-	if f.nodes != nil {
-		return f.nodes, nil
+	if f.nodes != nil || f.unlisted != nil {
+		return f.nodes, f.unlisted
 	}
 	statuses, err := f.client.Nodes(ctx, "")
 	if err != nil {
+		if ctx.Err() == nil {
+			f.unlisted = err
+		}
 		return nil, err
 	}
 	nodes := make(Nodes, len(statuses))
@@ -161,7 +166,7 @@ func (f *Fleet) Nodes(ctx context.Context) (Nodes, error) {
 // Forget makes the next call of Nodes read the cluster again.
 func (f *Fleet) Forget() {
 	defer f.mu.hold()()
-	f.nodes, f.members = nil, nil
+	f.nodes, f.members, f.unlisted = nil, nil, nil
 }
 
 func (f *Fleet) reread(ctx context.Context) (Nodes, error) {
