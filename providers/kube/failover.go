@@ -24,8 +24,12 @@ func Failover(servers func() []*Client) *Client {
 
 // Over returns a client that sends its requests through a transport, such as that of a sandbox in this process.
 func Over(transport http.RoundTripper, server string) *Client {
-	return &Client{http: &http.Client{Transport: transport}, base: "https://" + server, server: server, pageSize: pageSize}
+	return &Client{http: &http.Client{Transport: connectionless{transport}}, base: "https://" + server, server: server, pageSize: pageSize}
 }
+
+type connectionless struct{ http.RoundTripper }
+
+func (connectionless) CloseIdleConnections() {}
 
 type failover struct {
 	servers func() []*Client

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -17,10 +18,13 @@ const (
 	restartDelay = 2500 * time.Millisecond
 )
 
+var errStale = errors.New("the cluster must be read again under its lock")
+
 // A lock is the right to restart nodes and change the membership. Where Kubernetes runs, it holds across stacks.
 type lock struct {
 	fleet        *Fleet
-	lease        *kube.Lease // nil without Kubernetes
+	run          Run
+	lease        *kube.Lease // nil while no controller runs
 	stopRenewing func()
 	// quietAt is when every node that was told to restart will have gone down. The next holder can see that.
 	quietAt time.Time
@@ -40,23 +44,35 @@ func (f *Fleet) lock(ctx context.Context, run Run) (*lock, error) {
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	l := &lock{fleet: f, stopRenewing: func() {}}
-	if err := l.acquire(ctx, run); err != nil {
-		return nil, errors.Join(fmt.Errorf("taking the cluster's lock: %w", err), l.release(ctx))
+	l := &lock{fleet: f, run: run, stopRenewing: func() {}}
+	if err := l.acquire(ctx); err != nil {
+		l.release(ctx)
+		return nil, fmt.Errorf("taking the cluster's lock: %w", err)
 	}
 	f.Forget()
 	f.kube.forgetCordons()
 	return l, nil
 }
 
-func (l *lock) acquire(ctx context.Context, run Run) error {
+func (l *lock) acquire(ctx context.Context) error {
 	if _, err := l.fleet.reread(ctx); err != nil {
 		return err
 	}
-	if _, running := l.fleet.kube.state(); !running {
+	if !l.lacksLease() {
 		// Nothing says whether a run was killed just now, after asking for a restart.
 		return sleep(ctx, restartDelay)
 	}
+	return l.takeLease(ctx)
+}
+
+// lacksLease reports whether there is a Lease to take. A controller may come back while the lock is held without one.
+func (l *lock) lacksLease() bool {
+	_, running := l.fleet.kube.state()
+	return running && l.lease == nil
+}
+
+func (l *lock) takeLease(ctx context.Context) error {
+	run := l.run
 	lease, holder := l.fleet.lease(fmt.Sprintf("%s (%.8s)", run.Owner, rand.Text())), ""
 	patience := max(run.Timeout, 2*leaseDuration)
 	err := within(ctx, patience, func(ctx context.Context) error {
@@ -88,6 +104,9 @@ func (l *lock) acquire(ctx context.Context, run Run) error {
 
 // confirm proves that the lock is still ours. It comes before each step that the lock guards.
 func (l *lock) confirm(ctx context.Context) error {
+	if l.lacksLease() {
+		return cmp.Or(final(l.takeLease(ctx)), errStale)
+	}
 	if l.lease == nil {
 		return nil
 	}
@@ -98,17 +117,13 @@ func (l *lock) confirm(ctx context.Context) error {
 	return err
 }
 
-func (l *lock) release(ctx context.Context) error {
+func (l *lock) release(ctx context.Context) {
 	defer l.fleet.disrupting.release()
 	l.stopRenewing()
 	time.Sleep(time.Until(l.quietAt))
-	if l.lease == nil {
-		return nil
+	if l.lease != nil {
+		_ = tidy(ctx, l.lease.Release) // Then it expires.
 	}
-	if err := tidy(ctx, l.lease.Release); err != nil {
-		return fmt.Errorf("the cluster's lock was not released, and expires in %v: %w", leaseDuration, err)
-	}
-	return nil
 }
 
 // busy reports whether someone holds the lock, or died with it. Nodes that are down may then just be restarting.

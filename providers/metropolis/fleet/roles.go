@@ -107,13 +107,13 @@ func (a action) roleChange() map[entities.Role]bool {
 }
 
 // SetRoles brings the cluster to a goal. It plans anew before each step, so it is safe to stop anywhere and run again.
-func (f *Fleet) SetRoles(ctx context.Context, goal RoleGoal, run Run) (err error) {
+func (f *Fleet) SetRoles(ctx context.Context, goal RoleGoal, run Run) error {
 	c := &roleChange{Fleet: f, goal: goal, run: run.withoutRepeats(), taken: map[Step]int{}}
 	defer func() {
-		if c.held != nil {
-			err = errors.Join(err, c.held.release(ctx))
-		}
 		f.Forget()
+		if c.held != nil {
+			c.held.release(ctx)
+		}
 	}()
 	for done := false; !done; {
 		if err := until(ctx, run.Timeout, func() (err error) {

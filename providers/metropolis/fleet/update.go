@@ -75,10 +75,9 @@ func (f *Fleet) Update(ctx context.Context, goal UpdateGoal, run Run) (restartin
 	if r.held, err = f.lock(ctx, r.run); err != nil {
 		return goal.Restarting, err
 	}
+	defer r.held.release(ctx)
 	defer f.Forget()
 	if err = r.roll(ctx); err == nil {
-		// All is done, and a lease that could not be released expires by itself.
-		_ = r.held.release(ctx)
 		return nil, nil
 	}
 	if ctx.Err() != nil {
@@ -86,7 +85,7 @@ func (f *Fleet) Update(ctx context.Context, goal UpdateGoal, run Run) (restartin
 	}
 	restarting = r.at(restarted)
 	idle := slices.DeleteFunc(slices.Sorted(maps.Keys(r.cordoned)), func(id string) bool { return r.stages[id] == restarted })
-	err = errors.Join(err, tidy(ctx, func(ctx context.Context) error { return f.kube.uncordon(ctx, idle) }), r.held.release(ctx))
+	err = errors.Join(err, tidy(ctx, func(ctx context.Context) error { return f.kube.uncordon(ctx, idle) }))
 	if len(r.stages) == 0 {
 		restarting = goal.Restarting
 	}

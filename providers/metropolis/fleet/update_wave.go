@@ -42,6 +42,9 @@ func (r *rollout) checkClear(ctx context.Context, choose func(world, updatePlan)
 	if err != nil {
 		return err
 	}
+	if r.held.lacksLease() {
+		return errStale
+	}
 	if err := r.uncordonCurrent(ctx, w.nodes); err != nil {
 		return err
 	}
@@ -54,6 +57,9 @@ func (r *rollout) checkClear(ctx context.Context, choose func(world, updatePlan)
 	}
 	needed := slices.Clone(choose(w, plan))
 	if slices.ContainsFunc(needed, w.isMember) {
+		if len(needed) > 1 {
+			return final(fmt.Errorf("one of %s has become a consensus member meanwhile", ListIDs(needed.ids())))
+		}
 		for _, node := range w.nodes {
 			votes, inEtcd := w.voters[node.ID]
 			switch {
@@ -239,6 +245,13 @@ func (r *rollout) awaitBoots(ctx context.Context, boots []*boot) (missed []*boot
 				pending = append(pending, fmt.Errorf("node %s runs %s, but is not healthy (%s)", id, now.Version, now.Health))
 				return false
 			default:
+				// What follows the update may use any controller.
+				if now.HasRole(entities.KubernetesController) {
+					if err := r.kube.serves(ctx, now.Node); err != nil {
+						pending = append(pending, err)
+						return false
+					}
+				}
 				r.mark(id, updated)
 			}
 			return true

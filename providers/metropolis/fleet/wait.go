@@ -60,8 +60,8 @@ func until(ctx context.Context, timeout time.Duration, try func() error) error {
 		if ctx.Err() == nil && tried.Sub(started) >= timeout {
 			return fmt.Errorf("after %v, %w", timeout, err)
 		}
-		// A listing holds the leader's lock, so rest at least as long. Beyond that, be late by a fiftieth at most.
-		if err := sleep(ctx, min(time.Second, max(time.Since(tried), 10*time.Millisecond+time.Since(started)/50))); err != nil {
+		// A listing holds the leader's lock, so rest at least as long. Beyond that, be late by a twenty-fifth at most.
+		if err := sleep(ctx, min(time.Second, max(time.Since(tried), 20*time.Millisecond+time.Since(started)/25))); err != nil {
 			return err
 		}
 	}

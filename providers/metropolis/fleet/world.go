@@ -67,7 +67,7 @@ func (f *Fleet) settle(ctx context.Context, w world, ids map[string]bool) (world
 		if !slices.ContainsFunc(w.nodes, func(n Node) bool { return w.inDoubt(n, ids[n.ID]) }) {
 			break
 		}
-		if err := sleep(ctx, 100*time.Millisecond); err != nil {
+		if err := sleep(ctx, 250*time.Millisecond); err != nil {
 			return w, err
 		}
 		f.Forget()
