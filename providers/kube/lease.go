@@ -63,9 +63,13 @@ func (l *Lease) swap(ctx context.Context, lease leaseObject, holder string) (swa
 	return err == nil, err
 }
 
-// CurrentHolder returns the holder that the lease names, who may have died since, or "".
-func (l *Lease) CurrentHolder(ctx context.Context) (string, error) {
+// RecentHolder returns the holder that the lease names, who may have died since. It returns "" if there is none,
+// or if by that holder's clock the last renewal is older than a limit.
+func (l *Lease) RecentHolder(ctx context.Context, limit time.Duration) (string, error) {
 	lease, err := l.read(ctx)
+	if renewed, _ := time.Parse(time.RFC3339, lease.Spec.RenewTime); time.Since(renewed) > limit {
+		return "", err
+	}
 	return lease.Spec.Holder, err
 }
 

@@ -29,12 +29,20 @@ func Over(channels Channels) *Client {
 	leader := channels.LeaderConn()
 	return &Client{
 		resolver:   idle,
-		channels:   channels,
+		channels:   heldLeader{channels, leader},
 		management: apipb.NewManagementClient(leader),
 		curator:    curatorpb.NewCuratorClient(leader),
 		timeout:    DefaultTimeout,
 	}
 }
+
+// heldLeader opens the leader's channel once.
+type heldLeader struct {
+	Channels
+	leader grpc.ClientConnInterface
+}
+
+func (h heldLeader) LeaderConn() grpc.ClientConnInterface { return h.leader }
 
 // term waits for a leader.
 func (c *Client) term(ctx context.Context) (*term, error) {

@@ -56,7 +56,7 @@ func (f *Fleet) PredictKubernetes(ctx context.Context, name string, nodes Nodes)
 		node, _ := nodes.Find(controller.ID)
 		return node.newController
 	}
-	if len(future) > 0 && !slices.ContainsFunc(future, isNew) {
+	if !slices.ContainsFunc(nodes, func(n Node) bool { return n.newController }) {
 		return f.Kubernetes(ctx, name, future)
 	}
 	api, err := f.Kubernetes(ctx, name, f.kube.present())

@@ -14,6 +14,8 @@ import (
 const (
 	// leaseDuration outlasts an election, and the time for which a node that a killed run restarted still seems healthy.
 	leaseDuration = 20 * time.Second
+	// longestRestart is how long a lock that a killed run left behind excuses a node that is down.
+	longestRestart = 15 * time.Minute
 	// restartDelay is a little longer than a node goes on answering after it has accepted a restart.
 	restartDelay = 2500 * time.Millisecond
 )
@@ -126,7 +128,7 @@ func (l *lock) release(ctx context.Context) {
 	}
 }
 
-// busy reports whether someone holds the lock, or died with it. Nodes that are down may then just be restarting.
+// busy reports whether someone holds the lock, or lately died with it. Nodes that are down may then just be restarting.
 func (f *Fleet) busy(ctx context.Context) bool {
 	if len(f.disrupting) > 0 {
 		return true
@@ -134,7 +136,7 @@ func (f *Fleet) busy(ctx context.Context) bool {
 	var holder string
 	if _, running := f.kube.state(); running {
 		_ = within(ctx, glance, func(ctx context.Context) (err error) { // No answer is no excuse for a node.
-			holder, err = f.lease("").CurrentHolder(ctx)
+			holder, err = f.lease("").RecentHolder(ctx, longestRestart)
 			return err
 		})
 	}

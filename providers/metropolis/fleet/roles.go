@@ -121,7 +121,9 @@ func (f *Fleet) SetRoles(ctx context.Context, goal RoleGoal, run Run) error {
 				c.run.Progress("waiting: " + firstLine(err))
 			}
 			return err
-		}); err != nil {
+		}); err != nil && ctx.Err() != nil {
+			return fmt.Errorf("interrupted while changing roles; run the update again to carry on: %w", ctx.Err())
+		} else if err != nil {
 			return err
 		}
 	}
