@@ -175,8 +175,8 @@ func (s *Sandbox) lookUp(path string, c *cluster) object {
 	case "nodes":
 		kind = "Node"
 		for _, node := range locked(s, s.kubeNodes) {
-			if node.worker && (name == "" || name == node.name) {
-				edit := locked(s, func() nodeEdit { return c.edits.nodes[node.name] })
+			// A former worker's Node stays for as long as someone's edits are on it.
+			if edit := locked(s, func() nodeEdit { return c.edits.nodes[node.name] }); node.worker || edit.labels != nil {
 				maps.Copy(node.labels, edit.labels)
 				add(node.name, node.labels, object{"unschedulable": edit.unschedulable}, node.status())
 			}

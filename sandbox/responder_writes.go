@@ -61,7 +61,7 @@ func (s *Sandbox) respondToChange(w http.ResponseWriter, request *http.Request, 
 	switch {
 	case code >= http.StatusBadRequest:
 		writeStatus(w, code, request.Method+" "+request.URL.Path+": "+strings.ToLower(http.StatusText(code)))
-	case isNode:
+	case isNode && request.Method == http.MethodPatch:
 		writeJSON(w, code, s.lookUp(request.URL.Path, c))
 	default:
 		writeJSON(w, code, answer)

@@ -185,8 +185,10 @@ func (r *rollout) uncordonFinished(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if w.cordons, err = r.kube.ourCordons(ctx); err != nil {
-		return err
+	if _, running := r.kube.state(); running {
+		if w.cordons, err = r.kube.api.Cordons(ctx); err != nil {
+			return err
+		}
 	}
 	// A node that an earlier run restarted may be found up to date at any moment, and then never has a turn.
 	for _, id := range r.goal.Nodes {
