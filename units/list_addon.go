@@ -1,5 +1,5 @@
 package units
 
-import "github.com/metrostate-io/metrostate/contract"
+import "github.com/metrostate-io/metrostate/units/k8saddons"
 
-var addonUnits = []contract.Unit{}
+var addonUnits = k8saddons.Units

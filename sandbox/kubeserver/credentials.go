@@ -20,6 +20,7 @@ const (
 	userHeader = "X-Remote-User"
 
 	servingFile    = "serving.pem"
+	authorityFile  = "ca.pem"
 	frontProxyFile = "front-proxy.pem"
 	tokensFile     = "tokens.csv"
 	kubeconfigFile = "kubeconfig"
@@ -55,6 +56,7 @@ func (s *Server) issueCredentials() error {
 	s.credentials = &credentials{token, fmt.Sprintf(kubeconfigFormat, s.url, base64.StdEncoding.EncodeToString(servingCert), token)}
 	for name, content := range map[string]string{
 		servingFile:    string(servingCert) + string(servingKey),
+		authorityFile:  string(servingCert),
 		frontProxyFile: string(proxyCert),
 		tokensFile:     token + ",admin,admin,system:masters\n",
 		kubeconfigFile: s.credentials.kubeconfig,
@@ -73,7 +75,7 @@ func (s *Server) issueCredentials() error {
 	return nil
 }
 
-// selfSigned makes a certificate for 127.0.0.1 that is its own authority.
+// selfSigned makes a certificate for 127.0.0.1 and the API's name in a cluster that is its own authority.
 func selfSigned(name string, usage x509.ExtKeyUsage) (certPEM, keyPEM []byte, err error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
@@ -82,6 +84,7 @@ func selfSigned(name string, usage x509.ExtKeyUsage) (certPEM, keyPEM []byte, er
 	template := &x509.Certificate{
 		Subject:               pkix.Name{CommonName: name},
 		IPAddresses:           []net.IP{net.IPv4(127, 0, 0, 1)},
+		DNSNames:              []string{"kubernetes.default.svc"},
 		NotBefore:             time.Now().Add(-time.Hour),
 		NotAfter:              time.Now().AddDate(1, 0, 0),
 		KeyUsage:              x509.KeyUsageDigitalSignature | x509.KeyUsageCertSign,

@@ -126,6 +126,7 @@ func (s *Server) start(ctx context.Context, programs map[string]string) error {
 	}
 	return s.run(programs[controllerManager],
 		"--kubeconfig="+s.path(kubeconfigFile), "--secure-port=0", "--leader-elect=false",
+		"--service-account-private-key-file="+s.path(servingFile), "--root-ca-file="+s.path(authorityFile),
 		"--flex-volume-plugin-dir="+s.path("volume-plugins"),
 		// With no kubelet to report, it would mark every node as lost.
 		"--controllers=*,-nodelifecycle",
