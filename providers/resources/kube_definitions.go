@@ -3,6 +3,7 @@ package resources
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -58,7 +59,8 @@ var KubeDefinitions = &contract.Resource[DefinitionsInputs, struct{}]{
 			return plan, err
 		}
 		changes, notes, err := wanted.Plan(ctx, client)
-		plan = kubePlan[struct{}](changes)
+		// One at a time: a small API server that compiles ten schemas at once answers none of them in time.
+		plan = kubePlan[struct{}](slices.Collect(slices.Chunk(changes, 1))...)
 		plan.Notes = notes
 		return plan, kubeRefusal(err)
 	},

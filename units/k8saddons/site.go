@@ -67,6 +67,7 @@ func (s *site) open(declared ...declaration) error {
 		ClusterIdentifier: stringInput(idOf(cluster)),
 		// The claim has decided what may be overwritten.
 		UpsertExistingObjects: pulumi.Bool(true),
+		EnablePatchForce:      pulumi.Bool(true),
 		// Replacing one deletes it first, while pods read it.
 		EnableSecretMutable:    pulumi.Bool(true),
 		EnableConfigMapMutable: pulumi.Bool(true),
@@ -158,6 +159,9 @@ func (s *site) createGroup(g group, after ...pulumi.Resource) pulumi.Resource {
 
 // construct registers a component of the Kubernetes provider.
 func (s *site) construct(token, role string, properties fields, after ...pulumi.Resource) pulumi.Resource {
+	// Its children are named after the cluster, and not the unit. They inherit no alias once a refused run has left
+	// the unit's new name in the state, so a rename would delete them.
+	properties["resourcePrefix"] = parsed(idOf(s.cluster), func(id string) (string, error) { return fmt.Sprintf("%.13s", id), nil })
 	component := new(struct{ pulumi.ResourceState })
 	s.track(component, s.Context().RegisterRemoteComponentResource(token, s.Name()+":"+role, kubernetes.UntypedArgs(properties), component,
 		s.Parent(), pulumi.Provider(s.provider), pulumi.DependsOn(after)))
