@@ -101,8 +101,8 @@ func addonStartCluster(t *testing.T, controllers bool) *addonCluster {
 func addonStack(t *testing.T, env ...string) *stacktest.Stack {
 	t.Helper()
 	program := testenv.Program(t, "pulumi-resource-kubernetes", "run `make tools`")
-	// The provider leaves copies of its kubeconfig in the temporary folder.
-	stack := stacktest.New(t, append(env, "TMPDIR="+t.TempDir())...)
+	// The provider leaves copies of its kubeconfig in the temporary folder. On a busy machine, its 32 s are too few to get the schemas.
+	stack := stacktest.New(t, append(env, "TMPDIR="+t.TempDir(), "PULUMI_K8S_CLIENT_TIMEOUT=240")...)
 	stack.InstallPlugin("resource", "kubernetes", "4.32.0", program)
 	return stack
 }
