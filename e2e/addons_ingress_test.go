@@ -29,12 +29,12 @@ const (
 	addonCerts    = "/apis/cert-manager.io/v1/"
 )
 
-// addonMirror serves the pinned modules as a Go module proxy does.
+// addonMirror serves the pinned releases as gateway-api.zip and cert-manager.zip.
 func addonMirror(t *testing.T) string {
 	mux := http.NewServeMux()
 	for _, bundle := range []upstream.Bundle{upstream.GatewayAPI, upstream.CertManager} {
 		zip := upstreamtest.Download(t, bundle).Zip
-		mux.HandleFunc("/"+bundle.Module+"/@v/"+bundle.Version+".zip", func(w http.ResponseWriter, r *http.Request) { http.ServeFile(w, r, zip) })
+		mux.HandleFunc("/"+bundle.Module[strings.LastIndex(bundle.Module, "/")+1:]+".zip", func(w http.ResponseWriter, r *http.Request) { http.ServeFile(w, r, zip) })
 	}
 	server := httptest.NewServer(mux)
 	t.Cleanup(server.Close)
@@ -78,8 +78,8 @@ func TestIngressExample_K1_K6_L7_L9_L10(t *testing.T) {
 	stack := addonStack(t, append(box.Env(), addonAmbient(t), "DNS_SERVER="+bind.Addr, "DNS_ZONE="+bind.Zone,
 		"TSIG_NAME="+bind.KeyName, "TSIG_SECRET="+bind.KeySecret, "ACME_DIRECTORY="+hook.URL+"/directory")...)
 	graph := strings.NewReplacer(
-		"type: k8s.gateway-api\n", "type: k8s.gateway-api\n    args: {source: '"+mirror+"'}\n",
-		"type: k8s.cert-manager\n", "type: k8s.cert-manager\n    args: {source: '"+mirror+"', values: 'webhook: {url: {host: \""+hook.Listener.Addr().String()+"\"}}'}\n",
+		"type: k8s.gateway-api\n", "type: k8s.gateway-api\n    args: {source: '"+mirror+"/gateway-api.zip'}\n",
+		"type: k8s.cert-manager\n", "type: k8s.cert-manager\n    args: {source: '"+mirror+"/cert-manager.zip', values: 'webhook: {url: {host: \""+hook.Listener.Addr().String()+"\"}}'}\n",
 	).Replace(stacktest.Example(t, "ingress"))
 	stack.Graph(graph)
 

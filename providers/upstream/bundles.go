@@ -10,12 +10,12 @@ import (
 // The releases that this version of metrostate installs.
 var (
 	GatewayAPI = Bundle{
-		Module: "sigs.k8s.io/gateway-api", Version: "v1.6.3",
+		Repository: "https://github.com/kubernetes-sigs/gateway-api", Module: "sigs.k8s.io/gateway-api", Version: "v1.6.3",
 		Dir: "config/crd", Patterns: []string{"standard/gateway.*.yaml", "experimental/gateway.*.yaml"},
 		Digest: "d67464e495f3ed591d0c52f0043f7f54f5ed8ccaae658e6892c65e4beaae6aaf",
 	}
 	CertManager = Bundle{
-		Module: "github.com/cert-manager/cert-manager", Version: "v1.21.3",
+		Repository: "https://github.com/cert-manager/cert-manager", Module: "github.com/cert-manager/cert-manager", Version: "v1.21.3",
 		Dir: "deploy/charts/cert-manager", Patterns: []string{"Chart.yaml", "values.yaml", "values.schema.json", "templates/*"},
 		Digest: "90654c571daa2b7f859b87299329c8987498f09a7093a5a14669881417bcc6e8",
 	}

@@ -1,6 +1,6 @@
 // Package upstream fetches the manifests of other projects, each pinned by a checksum, and keeps them in the user's cache.
 //
-// They come from the project's Go module, as a module proxy serves it. Such a copy never changes, and any proxy is a mirror.
+// They come from the source archive of a release. The checksum is of the files, so any copy of that release will do.
 package upstream
 
 import (
@@ -29,14 +29,14 @@ import (
 )
 
 const (
-	defaultProxy    = "https://mirror.example.com"
 	maxSize         = 64 << 20
 	downloadTimeout = 5 * time.Minute
 )
 
-// A Bundle is some files of one release of a Go module.
+// A Bundle is some files of one release of a project.
 type Bundle struct {
-	Module, Version string
+	// Repository is the project's URL on GitHub, Module its Go module, and Version its tag.
+	Repository, Module, Version string
 	// Patterns choose the files under Dir.
 	Dir      string
 	Patterns []string
@@ -47,8 +47,8 @@ type Bundle struct {
 // Files are texts by their slash-separated path.
 type Files map[string][]byte
 
-// Load returns the verified files, from the cache or else from the source. That is the URL of a Go module proxy,
-// the URL or path of the module's zip file, or a folder with the release checked out. Empty means Go's own proxy.
+// Load returns the verified files, from the cache or else from the source. That is the URL or path of a zip
+// file of the release, or a folder with the release checked out. Empty means the project's own archive.
 func (b Bundle) Load(ctx context.Context, source string) (Files, error) {
 	cache, err := b.cacheDir()
 	if err != nil {
@@ -57,7 +57,7 @@ func (b Bundle) Load(ctx context.Context, source string) (Files, error) {
 	if files, err := read(os.DirFS(cache), b.Patterns); err == nil && files.digest() == b.Digest {
 		return files, nil
 	}
-	files, err := b.fetch(ctx, cmp.Or(strings.TrimSpace(source), defaultProxy))
+	files, err := b.fetch(ctx, cmp.Or(strings.TrimSpace(source), b.Repository+"/archive/refs/tags/"+b.Version+".zip"))
 	if err != nil {
 		return nil, fmt.Errorf("getting %s %s: %w; the arg source can name a mirror or a local copy", b.Module, b.Version, err)
 	}
@@ -89,14 +89,14 @@ func (b Bundle) fetch(ctx context.Context, source string) (Files, error) {
 	return files, nil
 }
 
-// open returns the module's top folder.
+// open returns the release's top folder.
 func (b Bundle) open(ctx context.Context, source string) (fs.FS, error) {
 	var archive io.ReadCloser
 	var err error
 	if strings.Contains(source, "://") {
 		ctx, cancel := context.WithTimeout(ctx, downloadTimeout)
 		defer cancel()
-		archive, err = b.download(ctx, source)
+		archive, err = download(ctx, source)
 	} else if source, err = secrets.ExpandHome(source); err == nil {
 		if info, err := os.Stat(source); err == nil && info.IsDir() {
 			return os.DirFS(source), nil
@@ -115,17 +115,19 @@ func (b Bundle) open(ctx context.Context, source string) (fs.FS, error) {
 	if err != nil {
 		return nil, err
 	}
-	return fs.Sub(root, b.Module+"@"+b.Version)
+	for _, file := range root.File {
+		if top, _, found := strings.Cut(file.Name, "/"+b.Dir+"/"); found && strings.Contains(path.Base(top), strings.TrimPrefix(b.Version, "v")) {
+			return fs.Sub(root, top)
+		}
+	}
+	return root, nil
 }
 
 // download names only the host in its errors, as the rest of a mirror's URL may hold a credential.
-func (b Bundle) download(ctx context.Context, source string) (io.ReadCloser, error) {
+func download(ctx context.Context, source string) (io.ReadCloser, error) {
 	address, err := url.Parse(source)
 	if err != nil {
 		return nil, errors.New("the source is not a valid URL")
-	}
-	if !strings.HasSuffix(address.Path, ".zip") {
-		address = address.JoinPath(b.Module, "@v", b.Version+".zip")
 	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
 	if err != nil {

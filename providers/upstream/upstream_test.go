@@ -1,6 +1,7 @@
 package upstream_test
 
 import (
+	"archive/zip"
 	"bytes"
 	"net/http"
 	"net/http/httptest"
@@ -30,7 +31,7 @@ func TestSources(t *testing.T) {
 	bundle := upstream.GatewayAPI
 	module := upstreamtest.Download(t, bundle)
 	mirror := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.URL.Path != "/go/"+bundle.Module+"/@v/"+bundle.Version+".zip" && r.URL.Path != "/copy.zip" {
+		if r.URL.Path != "/copy.zip" {
 			http.NotFound(w, r)
 			return
 		}
@@ -43,12 +44,19 @@ func TestSources(t *testing.T) {
 		t.Fatal(err)
 	}
 	windows, edited := t.TempDir(), t.TempDir()
+	var archive bytes.Buffer
+	asGitHubMakesIt := zip.NewWriter(&archive)
 	for name, text := range files {
+		entry, _ := asGitHubMakesIt.Create("gateway-api-" + bundle.Version[1:] + "/" + bundle.Dir + "/" + name)
+		_, _ = entry.Write(text)
 		write(t, filepath.Join(windows, bundle.Dir, name), bytes.ReplaceAll(text, []byte("\n"), []byte("\r\n")))
 		write(t, filepath.Join(edited, bundle.Dir, name), bytes.Replace(text, []byte("served: true"), []byte("served: false"), 1))
 	}
+	_ = asGitHubMakesIt.Close()
+	tagArchive := filepath.Join(t.TempDir(), "tag.zip")
+	write(t, tagArchive, archive.Bytes())
 	for _, c := range []struct{ source, problem string }{
-		{mirror.URL + "/go/", ""},
+		{tagArchive, ""},
 		{" " + mirror.URL + "/copy.zip\n", ""},
 		{module.Zip, ""},
 		{windows, ""},

@@ -23,8 +23,8 @@ type CertManagerArgs struct {
 	EnableGatewayAPI pulumix.Input[bool] `unit:"enableGatewayApi" default:"false"`
 	// Values are further values of the Helm chart, as YAML text, such as "imageRegistry: registry.example.com".
 	Values pulumix.Input[string] `unit:"values,optional"`
-	// Source replaces mirror.example.com as the origin of the pinned release: the URL of a Go module proxy,
-	// the URL or path of the module's zip file, or a folder with the release checked out.
+	// Source replaces GitHub as the origin of the pinned release: the URL or path of a zip file of its source,
+	// or a folder with the release checked out.
 	Source pulumix.Input[string] `unit:"source,optional"`
 	// ReplaceVersion is an installed version of the CRDs to overwrite even if it is newer, or "unknown".
 	ReplaceVersion pulumix.Input[string] `unit:"replaceVersion,optional"`

@@ -23,8 +23,8 @@ func (Channel) Values() []Channel { return []Channel{StandardChannel, Experiment
 type GatewayAPIArgs struct {
 	// Channel is the set of CRDs. The experimental one adds kinds and fields that may yet change.
 	Channel pulumix.Input[Channel] `unit:"channel" default:"standard"`
-	// Source replaces mirror.example.com as the origin of the pinned release: the URL of a Go module proxy,
-	// the URL or path of the module's zip file, or a folder with the release checked out.
+	// Source replaces GitHub as the origin of the pinned release: the URL or path of a zip file of its source,
+	// or a folder with the release checked out.
 	Source pulumix.Input[string] `unit:"source,optional"`
 	// ReplaceVersion is an installed version to overwrite even if it is newer or of the other channel.
 	ReplaceVersion pulumix.Input[string] `unit:"replaceVersion,optional"`
