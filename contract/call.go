@@ -14,6 +14,8 @@ type Call struct {
 	// URN is the resource concerned. It is empty in a lookup.
 	URN    resource.URN
 	plugin *server
+	// secrets are the trees whose secrets no message may show.
+	secrets []tree
 }
 
 // StackToken returns a random token that tells this stack from any other of the same name. It is saved in the state
@@ -26,7 +28,7 @@ func (c *Call) StackToken() string {
 
 // Progress shows a passing status line beside the resource.
 func (c *Call) Progress(format string, args ...any) {
-	_ = c.plugin.host.LogStatus(context.Background(), diag.Info, c.URN, fmt.Sprintf(format, args...))
+	_ = c.plugin.host.LogStatus(context.Background(), diag.Info, c.URN, redact(fmt.Sprintf(format, args...), c.secrets...))
 }
 
 // Warn shows a warning under the resource.
@@ -34,7 +36,7 @@ func (c *Call) Warn(format string, args ...any) { c.log(diag.Warning, fmt.Sprint
 
 // log drops a message that cannot be delivered: the engine is gone, and nobody is left to tell.
 func (c *Call) log(severity diag.Severity, message string) {
-	_ = c.plugin.host.Log(context.Background(), severity, c.URN, message)
+	_ = c.plugin.host.Log(context.Background(), severity, c.URN, redact(message, c.secrets...))
 }
 
 // Witness reports whether this plugin process already knew of a resource's revision, and remembers it.

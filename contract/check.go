@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/property"
 )
@@ -107,10 +106,7 @@ func (s *Spec) check(settings map[string]tree, connected []string, rules func(*C
 		rules(c)
 	}
 	for i, p := range c.problems {
-		for _, text := range secretTexts(c.values[p.Path[0]], false) {
-			quoted := strconv.Quote(text)
-			c.problems[i].Message = strings.NewReplacer(quoted, "[secret]", text, "[secret]").Replace(c.problems[i].Message)
-		}
+		c.problems[i].Message = redact(p.Message, c.values[p.Path[0]])
 	}
 	return c.values, c.problems
 }

@@ -22,7 +22,7 @@ import (
 func Derive[T any](f func(*Reader) (T, error)) Wire[T] {
 	return Wire[T]{compute(func(r *Reader) (tree, error) {
 		value, err := f(r)
-		return encode(value), err
+		return encode(value), redactError(err, r.secrets...)
 	})}
 }
 
@@ -31,7 +31,7 @@ func DeriveWire[T any](f func(*Reader) (Wire[T], error)) Wire[T] {
 	return Wire[T]{compute(func(r *Reader) (tree, error) {
 		w, err := f(r)
 		if err != nil {
-			return nil, err
+			return nil, redactError(err, r.secrets...)
 		}
 		return r.await(w.future), nil
 	})}
@@ -41,8 +41,10 @@ func DeriveWire[T any](f func(*Reader) (Wire[T], error)) Wire[T] {
 type Reader struct {
 	dependencies []pulumi.Resource
 	secret       bool
-	result       tree
-	err          error
+	// secrets are the secret values that were read, which an error must not show.
+	secrets []tree
+	result  tree
+	err     error
 }
 
 // Get waits for an input and returns its value. If any part of it is unknown, or it failed, Get does not return:
@@ -61,7 +63,9 @@ func Peek[T any](r *Reader, input pulumix.Input[T]) (value T, known bool) {
 	case nil:
 		return value, true
 	case Wire[T]:
-		value, found, err := decode[T](r.await(input.future))
+		t := r.await(input.future)
+		r.secrets = append(r.secrets, t)
+		value, found, err := decode[T](t)
 		if err != nil {
 			r.end(nil, err)
 		}
@@ -70,7 +74,9 @@ func Peek[T any](r *Reader, input pulumix.Input[T]) (value T, known bool) {
 	}
 	result := r.awaitOutput(input.ToOutput(context.Background()))
 	r.secret = r.secret || result.Secret
-	value, _ = result.Value.(T)
+	if value, _ = result.Value.(T); result.Secret && result.Known {
+		r.secrets = append(r.secrets, secretIf(true, encode(value)))
+	}
 	return value, result.Known
 }
 
@@ -128,7 +134,7 @@ func (r *Reader) try(f future) (tree, error) {
 // This package never names pulumi.AnyOutput. Its methods reach every output type, and the compiler would then
 // instantiate them all again in each package of units, at ten seconds a package.
 func compute(f func(*Reader) (tree, error)) future {
-	output, resolve, reject := pulumi.NewOutput()
+	output, resolve, reject := pulumi.NewOutput() //nolint:staticcheck // Wires have no context. Registering a unit's outputs waits for them.
 	go func() {
 		var r Reader
 		defer func() {

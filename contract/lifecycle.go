@@ -13,6 +13,7 @@ import (
 // servedResource is a Resource as the plugin drives it. olds and saved are nil for a new resource.
 type servedResource interface {
 	validate(news tree) []Problem
+	declare(call *Call, news tree) error
 	hasUndeclaredSecrets(inputs tree) bool
 	steps(ctx context.Context, call *Call, inputs, saved tree) ([]Step, error)
 	converge(ctx context.Context, call *Call, news, olds, saved tree, preview bool) (outputs tree, err error)
@@ -30,6 +31,14 @@ const (
 func (res *Resource[In, State]) validate(news tree) (problems []Problem) {
 	TypeOf[In]().conform(news, nil, &problems)
 	return problems
+}
+
+func (res *Resource[In, State]) declare(call *Call, news tree) error {
+	inputs, _, err := decode[In](news)
+	if err != nil || res.Declare == nil {
+		return err
+	}
+	return res.Declare(call, inputs)
 }
 
 // hasUndeclaredSecrets reports whether a user has passed a secret as a plain input, such as a name.

@@ -17,6 +17,9 @@ type Resource[In, State any] struct {
 	Plan func(ctx context.Context, call *Call, req Request[In, State]) (Plan[State], error)
 	// Sketch, if set, stands in for Plan in a preview where some inputs are unknown. Those are zero.
 	Sketch func(ctx context.Context, call *Call, req Request[In, State]) ([]Step, error)
+	// Declare, if set, hears of each resource that the program declares, before any plan. Unknown inputs are zero.
+	// A refresh does not call it.
+	Declare func(call *Call, inputs In) error
 	// Delete, if set, undoes what should not outlive the resource.
 	Delete func(ctx context.Context, call *Call, inputs In, state State) error
 }

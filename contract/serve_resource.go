@@ -37,6 +37,7 @@ func (s *server) resourceCall(urn string, news, olds, saved *structpb.Struct) (*
 		}
 	}
 	c.Witness(revisionOf(c.saved))
+	c.secrets = []tree{c.news, c.olds}
 	return c, nil
 }
 
@@ -49,7 +50,10 @@ func (s *server) Check(_ context.Context, req *pulumirpc.CheckRequest) (*pulumir
 	for _, p := range c.validate(c.news) {
 		response.Failures = append(response.Failures, &pulumirpc.CheckFailure{Property: strings.Join(p.Path, "."), Reason: p.Message})
 	}
-	return response, nil
+	if len(response.Failures) > 0 {
+		return response, nil
+	}
+	return response, redactError(c.declare(c.Call, c.news), c.secrets...)
 }
 
 // Diff compares the inputs and, when they are the same, looks outside too, so that every update repairs drift.
@@ -109,7 +113,7 @@ func (s *server) converge(ctx context.Context, urn, id string, news, olds, saved
 		return nil, err
 	}
 	result, failure := c.converge(ctx, c.Call, c.news, c.olds, c.saved, preview)
-	if result == nil {
+	if failure = redactError(failure, c.secrets...); result == nil {
 		return nil, failure
 	}
 	outputs, err := toRPC(result)
@@ -134,6 +138,7 @@ func (s *server) Read(ctx context.Context, req *pulumirpc.ReadRequest) (*pulumir
 		return nil, errors.New("there is nothing to import: declare the unit, and it adopts what is already as declared")
 	}
 	steps, err := c.steps(ctx, c.Call, c.olds, c.saved)
+	err = redactError(err, c.secrets...)
 	if refusal, refused := errors.AsType[refusalError](err); refused {
 		c.Warn("the next update will be refused: %v", refusal)
 		steps, err = []Step{{Text: "refuse: " + refusal.Error()}}, nil
@@ -166,5 +171,5 @@ func (s *server) Delete(ctx context.Context, req *pulumirpc.DeleteRequest) (*emp
 	if err != nil {
 		return nil, err
 	}
-	return &emptypb.Empty{}, c.delete(ctx, c.Call, c.olds, c.saved)
+	return &emptypb.Empty{}, redactError(c.delete(ctx, c.Call, c.olds, c.saved), c.secrets...)
 }

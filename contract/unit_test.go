@@ -86,7 +86,7 @@ func TestBadSettingsFailAGoProgramByName(t *testing.T) {
 		`mode: "tpc" is not a valid value; did`: {Host: host, Mode: pulumix.Val(entities.Protocol("tpc"))},
 		`peers.1: endpoint "a:1"`:               {Host: host, Peers: pulumi.ToStringArray([]string{"a", "a:1"})},
 		"peers: has 3 items":                    {Host: host, Peers: pulumi.ToStringArray([]string{"a", "b", "c"})},
-		"host: endpoint [secret]":               {Host: pulumi.ToSecret(pulumi.String("hunter2:80")).(pulumi.StringOutput)},
+		`host: endpoint "[secret]"`:             {Host: pulumi.ToSecret(pulumi.String("hunter2:80")).(pulumi.StringOutput)},
 	} {
 		err := runProgram(func(ctx *pulumi.Context) error {
 			first, err := probeUnit.New(ctx, "first", args)

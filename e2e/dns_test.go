@@ -3,6 +3,7 @@ package e2e_test
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -205,4 +206,27 @@ func TestNamesOfAKilledFirstUpdateAreRecognised(t *testing.T) {
 	q.expectNoWrites(func() { q.Run("up") })
 	q.Run("destroy", "--skip-preview")
 	expectEqual(t, "names", q.box.DNS().Names(), nil)
+}
+
+func TestAPreviewShowsWhatHappensToEveryName(t *testing.T) {
+	q := newQuickstart(t, sandbox.Options{Pending: 1})
+	q.edit(listedNodes, "nodeIds: []")
+	q.Up()
+	q.edit("fqdn: nodes.", "fqdn: hosts.", "      apiFqdn: api.${env:SANDBOX_DNS_ZONE}\n", "")
+	q.Run("preview").Has("point hosts.sandbox.test", "remove "+nodesName, "remove "+apiName)
+
+	q.edit("fqdn: nodes.", "fqdn: hosts.", "outputs:\n", `  twin:
+    type: dns.record-set
+    args: {fqdn: hosts.sandbox.test, type: TXT, values: a}
+    inputs: {dnsProviders: zone.dnsProvider}
+outputs:
+`)
+	q.Fail("preview").Has("both publish hosts.sandbox.test")
+
+	q.edit(listedNodes, "nodeIds: []", "lb.$", "lb2.$")
+	plan := q.Command(filepath.Join(stacktest.Bin(t), "metrostate"), "plan", "--detailed-exitcode")
+	plan.Env = append(plan.Env, "PATH="+filepath.Dir(testenv.Program(t, "pulumi", "run `make tools`")))
+	if output, _ := plan.CombinedOutput(); plan.ProcessState.ExitCode() != 2 || !strings.Contains(string(output), "outputs") {
+		t.Errorf("a plan that changes only an output exits with %d:\n%s", plan.ProcessState.ExitCode(), output)
+	}
 }

@@ -176,7 +176,7 @@ func TestL7_ARenameDeletesNoName(t *testing.T) {
 	q.Up()
 	rename := []string{"  names:\n", "  titles:\n", "names.k8sCluster", "titles.k8sCluster"}
 	q.edit(rename...)
-	q.expectNoWrites(func() { q.Fail("up", "--skip-preview").Has("renamedFrom") })
+	q.expectNoWrites(func() { q.Fail("up", "--skip-preview", "--continue-on-error").Has("renamedFrom", "still wants it") })
 
 	rename[1] += "    renamedFrom: names\n"
 	q.edit(append(rename, "rack-7", "rack-8", "\n  zone:", "\n  our-zone:", "zone.dnsProvider", "our-zone.dnsProvider")...)
@@ -233,6 +233,13 @@ func TestK2_TheSameRouteToANewCluster(t *testing.T) {
 		q.Fail("refresh", "--skip-preview").Has("different cluster")
 		refusal = q.Fail("up", "--skip-preview").Has("different cluster", "caFingerprint: ").Text
 	})
+	// The names remember their cluster too, so neither a targeted update nor a new name for the unit moves them.
+	dnsWrites := q.box.DNS().Writes()
+	q.Fail("up", "--skip-preview", "--target", "**::names").Has("different cluster", "caFingerprint: ")
+	q.edit("prod", "production", "rack-7.k8sCluster", "production.k8sCluster")
+	q.Fail("preview").Has("different cluster", "caFingerprint: ")
+	expectEqual(t, "DNS writes", q.box.DNS().Writes(), dnsWrites)
+
 	_, advice, _ := strings.Cut(refusal, "caFingerprint: ")
 	q.edit(clusterArgs(`{caFingerprint: "` + advice[:len("sha256:")+64] + `"}`)...)
 	q.Up().Has("approve node "+q.box.PendingNodes()[0], "moves from the cluster")

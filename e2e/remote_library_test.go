@@ -169,7 +169,7 @@ func TestLibrariesThatCannotBeUsed(t *testing.T) {
 	// An author points the project at a build, in place of installing it.
 	s.Write("Pulumi.yaml", "name: project\nruntime: metrostate\nplugins: {providers: [{name: probe, path: ../pulumi/plugins/resource-probe-v0.9.0}]}\n")
 	project, err := libraries.Open(s.Dir, "graph.yaml")
-	defer project.Close()
+	t.Cleanup(project.Close)
 	must(t, err)
 	expectEqual(t, "the last unit", project.Units[len(project.Units)-1].Spec().ID, "probe.relay")
 	must(t, project.Parse([]byte("version: 1\nunits: {}\n")))

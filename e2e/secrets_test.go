@@ -70,3 +70,13 @@ func TestK3_SecretsPassedAsPlainTextStaySecret(t *testing.T) {
 		t.Errorf("what is not secret should stay readable:\n%s", outputs)
 	}
 }
+
+func TestK3_SecretArgsStayOutOfPlans(t *testing.T) {
+	q := newQuickstart(t, sandbox.Options{})
+	q.Graph(recordSet(`type: TXT, values: "${config:tokens}"`))
+	q.Run("config", "set", "--secret", "tokens", "first-token-value,"+strings.Repeat("Long-token-value-", 8))
+	transcript := q.Up().Has(`TXT "[secret]"`).Text
+	q.Run("config", "set", "--secret", "tokens", "second-token-value")
+	transcript += q.Up().Text
+	q.ExpectNoSecrets(transcript, "first-token-value", "Long-token-value", "second-token-value")
+}

@@ -195,7 +195,7 @@ func (d *decoder) parameter(ref part, n *Node, s site) property.Value {
 // locate finds where the value at a path is written or, failing that, the nearest thing around it.
 func (d *decoder) locate(u *Unit, path []string) Position {
 	for _, c := range u.Inputs {
-		if c.Name == path[0] {
+		if len(path) > 0 && c.Name == path[0] {
 			return c.Position
 		}
 	}

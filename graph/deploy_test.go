@@ -102,8 +102,8 @@ func TestNothingIsRegisteredUnlessAllIsValid(t *testing.T) {
 		oneSource("addresses:", "- ${config:empty}", "- 127.0.0.1", "- ${config:domain}"): `graph.yaml:9:9: unit "one": addresses.1: ParseAddr("example.com")`,
 		oneSource("count: ${config:secret}", "mode: ${config:secret}", `addresses: ["${config:secret}"]`): `
 			graph.yaml:6:7: unit "one": count: expected a whole number, got text
-			graph.yaml:7:7: unit "one": mode: [secret] is not a valid value
-			graph.yaml:8:19: unit "one": addresses.0: ParseAddr([secret])`,
+			graph.yaml:7:7: unit "one": mode: "[secret]" is not a valid value
+			graph.yaml:8:19: unit "one": addresses.0: ParseAddr("[secret]")`,
 		secret("${config:domain}"):          "graph.yaml:8:14: unit \"one\": token: the config key \"domain\" is not a secret; set it with `pulumi config set --secret domain`",
 		secret("${config:secretEmpty}"):     `graph.yaml:8:14: unit "one": token: the config key "secretEmpty" is empty`,
 		secret("${config:secretReference}"): `graph.yaml:8:14: unit "one": token: the config key "secretReference" holds a reference`,

@@ -37,7 +37,7 @@ type Problem struct {
 
 // Error gives one line, in which control characters from the file are escaped.
 func (p Problem) Error() string {
-	parts := []string{p.Position.String()}
+	parts := []string{p.String()}
 	if p.Unit != "" {
 		parts = append(parts, fmt.Sprintf("unit %q", p.Unit))
 	}

@@ -110,7 +110,8 @@ func (e *environment) value(ref part) (property.Value, error) {
 	if e == nil {
 		return unknown, nil
 	}
-	text, set, secret := "", true, false
+	var text string
+	var set, secret bool
 	switch ref.source {
 	case "config":
 		key := ref.text

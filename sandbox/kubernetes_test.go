@@ -25,7 +25,10 @@ func askKubernetes(t *testing.T, s *sandbox.Sandbox, certificate tls.Certificate
 	transport := &http.Transport{DialContext: viaProxy(s), TLSClientConfig: clientTLS(s, id, certificate), DisableKeepAlives: true}
 	request := must(http.NewRequestWithContext(t.Context(), method, "https://"+allocs.PortKubernetesAPIWrapped.On(node(s, id).Address)+path, strings.NewReader(body)))
 	request.Header.Set("Content-Type", "application/json")
-	response := must(transport.RoundTrip(request))
+	response, err := transport.RoundTrip(request)
+	if err != nil {
+		t.Fatal(err)
+	}
 	defer func() { _ = response.Body.Close() }()
 	return response.StatusCode, string(must(io.ReadAll(response.Body)))
 }

@@ -34,6 +34,7 @@ func TestSettingsThatAreRefused(t *testing.T) {
 		{"dns.record-set", `{"fqdn": "_dmarc.a.test", "type": "TXT", "values": ["v=DMARC1; p=none"]}`, "dnsProviders", ""},
 		{"dns.record-set", `{"fqdn": "a.test", "type": "A", "values": ["::1"]}`, "dnsProviders", "record of type A"},
 		{"dns.record-set", `{"fqdn": "a.test", "priority": 10, "values": ["192.0.2.1"]}`, "dnsProviders", "record of type MX"},
+		{"dns.record-set", `{"fqdn": "a.test", "values": ["192.0.2.1", "b.test"]}`, "dnsProviders", "cannot have other targets"},
 		{"dns.record-set", `{"fqdn": "a.test", "type": "MX", "values": ["b.test"]}`, "dnsProviders", "give both or neither"},
 	} {
 		var settings map[string]any

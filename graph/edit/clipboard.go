@@ -155,7 +155,7 @@ func (x extraction) into(s *source, root *graph.Node) ([]byte, error) {
 	units, excerpts := slices.Clone(x.Root.Get("units").Entries), map[*graph.Node]excerpt{}
 	if written := x.Written.Content[1]; isBlock(written) {
 		for i, m := range x.members(written) {
-			lines := x.source.lines(m, true)
+			lines := x.lines(m, true)
 			excerpts[units[i].Value] = excerpt{x.text[lines.start:lines.end], x.column(m.start), x.blankAbove(lines.start)}
 		}
 	}

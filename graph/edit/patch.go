@@ -198,7 +198,7 @@ func (p *patch) replace(y *yaml.Node, old, want *graph.Node, at slot) {
 // spell writes a value in the style of the one that it replaces.
 func (p *patch) spell(y *yaml.Node, old, want *graph.Node, at slot) (head, body string) {
 	// Quotes that the old text did not need are the writer's choice.
-	if want.Kind == graph.ScalarNode && !(want.Plain && notText.MatchString(want.Text)) && !strings.ContainsFunc(want.Text, unprintable) {
+	if want.Kind == graph.ScalarNode && (!want.Plain || !notText.MatchString(want.Text)) && !strings.ContainsFunc(want.Text, unprintable) {
 		switch chosen := !needsQuotes(y.Value, at.inFlow); {
 		case y.Style&yaml.SingleQuotedStyle != 0:
 			return "'" + strings.ReplaceAll(want.Text, "'", "''") + "'", ""

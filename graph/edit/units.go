@@ -156,10 +156,10 @@ func owners(root *graph.Node) takenNames {
 
 // checkFree says why a unit cannot take a name. A unit may take back one of its own.
 func (taken takenNames) checkFree(name, unit string) error {
-	switch owner := taken[name]; {
-	case owner == "" || owner == unit:
+	switch owner := taken[name]; owner {
+	case "", unit:
 		return graph.CheckUnitName(name)
-	case owner == name:
+	case name:
 		return fmt.Errorf("the name %q is taken", name)
 	default:
 		return fmt.Errorf("%q is a former name of unit %q; remove it from renamedFrom there once every stack is updated", name, owner)

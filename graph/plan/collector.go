@@ -2,6 +2,8 @@ package plan
 
 import (
 	"cmp"
+	"maps"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -28,6 +30,8 @@ type run struct {
 	Messages
 	// printed is what the program and the plugins wrote, which may explain a failure.
 	printed []string
+	// exports is the stack itself, if its outputs change.
+	exports *Resource
 
 	ended, failed, refreshFailed bool
 }
@@ -52,6 +56,7 @@ func (c *Collector) Add(event apitype.EngineEvent) {
 	case event.ResourcePreEvent != nil:
 		c.recordOf(event.ResourcePreEvent.Metadata).begin(event.ResourcePreEvent.Metadata)
 	case event.ResOutputsEvent != nil:
+		c.compareExports(event.ResOutputsEvent.Metadata)
 		c.recordOf(event.ResOutputsEvent.Metadata).finish(event.ResOutputsEvent.Metadata)
 	case event.ResOpFailedEvent != nil:
 		c.recordOf(event.ResOpFailedEvent.Metadata).failed = true
@@ -77,6 +82,17 @@ func (c *Collector) RefreshFailed() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.refreshFailed
+}
+
+func (r *run) compareExports(step apitype.StepEventMetadata) {
+	if !isStack(step.URN) || step.Op != apitype.OpSame || step.Old == nil || step.New == nil {
+		return
+	}
+	names := slices.Concat(slices.Collect(maps.Keys(step.Old.Outputs)), slices.Collect(maps.Keys(step.New.Outputs)))
+	names = slices.DeleteFunc(names, func(name string) bool { return reflect.DeepEqual(step.Old.Outputs[name], step.New.Outputs[name]) })
+	if slices.Sort(names); len(names) > 0 {
+		r.exports = &Resource{step.Type, "outputs", Update, slices.Compact(names)}
+	}
 }
 
 func (r *run) record(urn string) *record {

@@ -34,6 +34,11 @@ func (c *Collector) Report() Report {
 		report.Units = append(report.Units, c.unit(owner, members))
 	}
 	slices.SortFunc(report.Units, func(a, b Unit) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Type, b.Type)) })
+	// Outputs follow from the units, and are worth a line only when they are all that changes.
+	if e := c.exports; e != nil && !c.failed && !slices.ContainsFunc(report.Units, Unit.Changes) {
+		changed := Resource{e.Type, e.Name, e.Action, slices.Clone(e.Properties)}
+		report.Units = append(report.Units, Unit{Name: e.Name, Type: e.Type, Action: Update, Status: Done, Resources: []Resource{changed}})
+	}
 	for _, text := range c.Errors {
 		report.blame(text)
 	}

@@ -25,7 +25,7 @@ func validateCommand() *cobra.Command {
 			}
 			path = graphPath(path)
 			project, err := libraries.Open("", path)
-			defer project.Close()
+			defer project.Close() //nolint:staticcheck // A project is open even beside an error.
 			if err != nil {
 				// Each problem starts a line, where editors look for a position.
 				return fmt.Errorf("the graph is not valid\n%w", err)

@@ -62,7 +62,7 @@ func (h *host) Run(ctx context.Context, req *pulumirpc.RunRequest) (*pulumirpc.R
 
 func deploy(ctx *pulumi.Context, info *pulumirpc.ProgramInfo) error {
 	project, err := open(info)
-	defer project.Close()
+	defer project.Close() //nolint:staticcheck // A project is open even beside an error.
 	if err != nil {
 		return err
 	}

@@ -83,6 +83,8 @@ func claim(name string, marks []Record, owners []Owner) (mark, error) {
 			continue
 		case slices.Contains(owners, them):
 			continue
+		case them.Stack == us.Stack && them.ID == us.ID && them.name() == us.name():
+			reason = fmt.Sprintf("belongs to unit %q as it was under another type or parent; in Go, give it a Pulumi alias; in a graph, remove the name in one update and add it in the next", them.name())
 		case them.Stack == us.Stack && them.ID == us.ID:
 			reason = fmt.Sprintf("belongs to unit %q of this stack; if %q is that unit under a new name, give it renamedFrom: %s (in Go, a Pulumi alias)", them.name(), us.name(), them.name())
 		case them.Stack == us.Stack:

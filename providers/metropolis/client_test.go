@@ -206,7 +206,8 @@ func TestKubeconfigReachesEachController(t *testing.T) {
 		web := must(rest.HTTPClientFor(access))
 		request := must(http.NewRequest(http.MethodGet, access.Host+"/api/v1/namespaces/kube-system", nil))
 		request.Close = true
-		response := must(web.Do(request))
+		response, err := web.Do(request)
+		check(t, err)
 		check(t, response.Body.Close())
 		if response.StatusCode != http.StatusOK || access.Insecure || access.ServerName != node.ID {
 			t.Errorf("%s: got %s with server name %q", node.ID, response.Status, access.ServerName)

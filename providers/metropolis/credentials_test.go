@@ -110,7 +110,7 @@ func TestCredentialsNeverPrintTheirKey(t *testing.T) {
 	}
 	seed := p.ownerKey.Seed()[:12]
 	goSyntax := strings.TrimSuffix(strings.TrimPrefix(fmt.Sprintf("%#v", seed), "[]byte{"), "}")
-	for _, form := range []string{string(seed), fmt.Sprintf("%x", seed), strings.Trim(fmt.Sprint(seed), "[]"), goSyntax, base64.StdEncoding.EncodeToString(seed)} {
+	for _, form := range []string{string(seed), fmt.Sprintf("%x", seed), strings.Trim(fmt.Sprintf("%d", seed), "[]"), goSyntax, base64.StdEncoding.EncodeToString(seed)} {
 		if strings.Contains(printed, form) {
 			t.Errorf("the key is printed as %q", form)
 		}

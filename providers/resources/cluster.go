@@ -42,7 +42,10 @@ type Identity struct {
 // ClusterIdentity reads which cluster a connection leads to, and proves that its credentials are accepted.
 var ClusterIdentity = &contract.Lookup[entities.MetropolisConnection, Identity]{
 	Token: Package + ":metropolis:getIdentity",
-	Read:  identify,
+	Read: func(ctx context.Context, call *contract.Call, connection entities.MetropolisConnection) (Identity, error) {
+		runClustersOf(call).named.Store(connection.CAFingerprint, true)
+		return identify(ctx, call, connection)
+	},
 }
 
 func identify(_ context.Context, call *contract.Call, connection entities.MetropolisConnection) (Identity, error) {

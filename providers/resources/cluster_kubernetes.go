@@ -52,6 +52,9 @@ var ClusterKubernetes = &contract.Lookup[KubernetesQuery, Kubernetes]{
 		} else if err != nil {
 			found.Problem = err.Error()
 		}
+		if api.ID != "" {
+			runClustersOf(call).byKubernetesID.Store(api.ID, query.Connection.CAFingerprint)
+		}
 		found.ID, found.CNI, found.Kubeconfig = api.ID, api.CNI, api.Kubeconfig
 		return found, nil
 	},

@@ -40,6 +40,9 @@ func mergeNames(names []DNSName) ([]dns.Name, error) {
 		}
 		m := &merged[i]
 		m.Records, m.TTL, m.Proxied = append(m.Records, n.Records...), max(m.TTL, n.TTL), m.Proxied || n.Proxied
+		if n.Visibility != "" && m.Visibility != "" && n.Visibility != m.Visibility && !n.Pinned && !m.Pinned {
+			return nil, fmt.Errorf("%s would mix %s and %s endpoints; set the endpoint filter to say which to publish", n.Name, m.Visibility, n.Visibility)
+		}
 		if n.Visibility != "" && (m.Visibility == "" || slices.Index(tiers, n.Visibility) < slices.Index(tiers, m.Visibility)) {
 			m.Visibility, m.Pinned = n.Visibility, n.Pinned
 		}

@@ -17,6 +17,8 @@ import (
 type DNSInputs struct {
 	Providers []entities.DNSProvider `json:"providers"`
 	Names     []DNSName              `json:"names"`
+	// Cluster is the id of the Kubernetes cluster that the names stand for, if they stand for one.
+	Cluster string `json:"cluster,omitzero"`
 }
 
 // DNSState is what it takes to recognise and remove a resource's names later.
@@ -40,10 +42,14 @@ type dnsRequest = contract.Request[DNSInputs, DNSState]
 
 // DNSRecords publishes names, and removes them when it is deleted.
 var DNSRecords = &contract.Resource[DNSInputs, DNSState]{
-	Token:  Package + ":dns:Records",
-	Plan:   planRecords,
-	Sketch: sketchRecords,
+	Token:   Package + ":dns:Records",
+	Plan:    planRecords,
+	Sketch:  sketchRecords,
+	Declare: claimNames,
 	Delete: func(ctx context.Context, call *contract.Call, in DNSInputs, state DNSState) error {
+		if err := keepClaimedNames(call, in); err != nil {
+			return err
+		}
 		var zs zones
 		zs.releaseAll(append(in.holdings(), state.Leftovers...))
 		if err := zs.plan(ctx, call, ownersOf(call, state)); err != nil {
@@ -100,15 +106,19 @@ func (in *DNSInputs) holds(provider entities.DNSProvider, name string) bool {
 	return in != nil && slices.ContainsFunc(in.holdings(), func(h Holding) bool { return h.Provider.ID == provider.ID && h.Names[0] == name })
 }
 
-func planRecords(ctx context.Context, call *contract.Call, req dnsRequest) (plan contract.Plan[DNSState], err error) {
+// planZones works out what to publish and what to remove.
+func planZones(ctx context.Context, call *contract.Call, req dnsRequest) (zones, error) {
+	if err := guardCluster(call, req); err != nil {
+		return nil, err
+	}
 	owners := ownersOf(call, req.State)
 	zs, err := desiredZones(req)
 	if err != nil {
-		return plan, err
+		return nil, err
 	}
 	for _, z := range zs {
 		if err := z.observe(ctx); err != nil {
-			return plan, err
+			return nil, err
 		}
 	}
 	var held []Holding
@@ -118,10 +128,15 @@ func planRecords(ctx context.Context, call *contract.Call, req dnsRequest) (plan
 	if zs.releaseAll(append(held, req.State.Leftovers...)); zs.releases() != nil {
 		zs.forget()
 	}
-	if err := zs.plan(ctx, call, owners); err != nil {
+	return zs, zs.plan(ctx, call, owners)
+}
+
+func planRecords(ctx context.Context, call *contract.Call, req dnsRequest) (plan contract.Plan[DNSState], err error) {
+	owners := ownersOf(call, req.State)
+	zs, err := planZones(ctx, call, req)
+	if err != nil {
 		return plan, err
 	}
-
 	finished := DNSState{Owners: []DNSOwner{DNSOwner(owners[0])}, Complete: true}
 	plan.Steps, plan.State = zs.steps(), finished
 	plan.Apply = func(ctx context.Context, state *DNSState) error {
@@ -185,7 +200,13 @@ func sketchRecords(ctx context.Context, call *contract.Call, req dnsRequest) (st
 		return nil, nil
 	}
 	open := map[string]bool{}
-	req.Inputs.Names = slices.DeleteFunc(req.Inputs.Names, func(n DNSName) bool { return n.Name == "" })
+	if unknown := func(n DNSName) bool { return n.Name == "" }; slices.ContainsFunc(req.Inputs.Names, unknown) {
+		req.Inputs.Names = slices.DeleteFunc(req.Inputs.Names, unknown)
+		if req.Previous != nil {
+			steps = []contract.Step{{Text: "publish a name that is known only during the update, and remove any that it replaces"}}
+		}
+		req.Previous = nil
+	}
 	for i, name := range req.Inputs.Names {
 		if len(name.Targets)+len(name.Records) == 0 {
 			open[name.Name] = true
@@ -193,10 +214,7 @@ func sketchRecords(ctx context.Context, call *contract.Call, req dnsRequest) (st
 			req.Inputs.Names[i].Targets, req.Inputs.Names[i].Pinned = []string{"192.0.2.1"}, true
 		}
 	}
-	zs, err := desiredZones(req)
-	if err == nil {
-		err = zs.plan(ctx, call, ownersOf(call, req.State))
-	}
+	zs, err := planZones(ctx, call, req)
 	for _, z := range zs {
 		z.changes = slices.DeleteFunc(z.changes, func(c dns.Change) bool { return open[c.Name] })
 	}

@@ -34,14 +34,14 @@ func referencePage(c *catalogue) []byte {
 	}
 	p.WriteString("\n## Entities\n\nEntities are the values that travel from outputs to inputs.\n")
 	for _, e := range c.Entities {
-		fmt.Fprintf(p, "\n### %s\n\n%s\n", entityHeading(e.ID), prose(e.Description))
+		fmt.Fprintf(&p.Buffer, "\n### %s\n\n%s\n", entityHeading(e.ID), prose(e.Description))
 		p.fields("Field", e.Schema)
 	}
 	if len(p.nested) > 0 {
 		p.WriteString("\n## Nested objects\n")
 	}
 	for i := 0; i < len(p.nested); i++ { // The list grows as its tables mention more types.
-		fmt.Fprintf(p, "\n### %s\n", p.headings[p.nested[i].source])
+		fmt.Fprintf(&p.Buffer, "\n### %s\n", p.headings[p.nested[i].source])
 		p.fields("Field", p.nested[i])
 	}
 	return p.Bytes()
@@ -53,7 +53,7 @@ func entityHeading(id string) string { return id + entitySuffix }
 const entitySuffix = " entity"
 
 func (p *page) unit(u unitEntry) {
-	fmt.Fprintf(p, "\n## %s\n\n%s\n", u.ID, prose(u.Description))
+	fmt.Fprintf(&p.Buffer, "\n## %s\n\n%s\n", u.ID, prose(u.Description))
 	p.fields("Arg", u.Args)
 	if len(u.Secrets) > 0 {
 		p.header("Secret", "Description")
@@ -135,7 +135,7 @@ var cellEscaper = strings.NewReplacer("|", `\|`, "\n\n", " ")
 
 func (p *page) row(cells ...string) {
 	for _, cell := range cells {
-		fmt.Fprintf(p, "| %s ", cellEscaper.Replace(cell))
+		fmt.Fprintf(&p.Buffer, "| %s ", cellEscaper.Replace(cell))
 	}
 	p.WriteString("|\n")
 }

@@ -66,10 +66,18 @@ func canonicalName(fqdn pulumix.Input[string]) contract.Wire[string] {
 // Publish registers the one resource that publishes a unit's names. The wire that it returns resolves once they do.
 // With no names it registers nothing.
 func Publish(s *contract.Scope, providers contract.Wire[[]entities.DNSProvider], names ...contract.Wire[resources.DNSName]) (contract.Wire[string], error) {
+	return PublishFor(s, contract.Known(""), providers, names...)
+}
+
+// PublishFor is [Publish] for names that stand for a Kubernetes cluster, and must not move to another by accident.
+func PublishFor(
+	s *contract.Scope, clusterID contract.Wire[string], providers contract.Wire[[]entities.DNSProvider], names ...contract.Wire[resources.DNSName],
+) (contract.Wire[string], error) {
 	if len(names) == 0 {
 		return contract.Known(""), nil
 	}
 	return resources.DNSRecords.Register(s, contract.With(contract.Known(resources.DNSInputs{}),
+		contract.Set(func(in *resources.DNSInputs) *string { return &in.Cluster }, clusterID),
 		contract.Set(func(in *resources.DNSInputs) *[]entities.DNSProvider { return &in.Providers }, providers),
 		contract.Set(func(in *resources.DNSInputs) *[]resources.DNSName { return &in.Names }, contract.List(names...)),
 	))

@@ -81,6 +81,17 @@ func checkRecordSet(c *contract.Checker) {
 		contract.CheckText(c, "values", func(value string) (resources.DNSName, error) {
 			return valuesEntry([]string{value}, typeOfValues(recordType, c.Given("priority")), 0)
 		})
+		contract.Check(c, "values", func(values []string) error {
+			entry, _ := valuesEntry(values, typeOfValues(recordType, c.Given("priority")), 0)
+			alone := len(entry.Targets) == 1 && !c.Given("l3Endpoints") && !c.Given("l4Endpoints")
+			for _, target := range entry.Targets {
+				host, _ := entities.ParseL3Endpoint(target)
+				if host.Type == entities.Hostname && !alone {
+					return fmt.Errorf("the host name %s makes the name an alias, which cannot have other targets", target)
+				}
+			}
+			return nil
+		})
 	}
 }
 

@@ -66,7 +66,8 @@ var clusterDNS = contract.Define(family, contract.Definition[ClusterDNSArgs, Clu
 			apiEndpoints, entry = dns.Name(s, apiEndpoints, dns.Naming{FQDN: args.APIFQDN, Filter: args.APIEndpointFilter, Mode: args.APIPatchMode, Providers: args.DNSProviders})
 			names = append(names, entry)
 		}
-		published, err := dns.Publish(s, args.DNSProviders, names...)
+		id := contract.Field(args.K8sCluster, func(c *entities.K8sCluster) *string { return &c.ID })
+		published, err := dns.PublishFor(s, id, args.DNSProviders, names...)
 		out.ClusterOutputs = OutputsOf(args.K8sCluster, contract.After(endpoints, published), contract.After(apiEndpoints, published))
 		return err
 	},

@@ -102,7 +102,7 @@ func (f *Fleet) Kubernetes(parent context.Context, name string, controllers []en
 			}
 		}()
 	}
-	failures := []error{errors.New("no Kubernetes controller answers:")}
+	failures := []error{errors.New("no Kubernetes controller answers")}
 	for i := range probes {
 		p := &probes[i]
 		if <-p.done; p.err == nil {
