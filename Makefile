@@ -46,6 +46,7 @@ tools: .tools/bin/pulumi .tools/bin/pulumi-resource-kubernetes .tools/bin/pulumi
 
 generate:
 	go generate ./schemas
+	cd examples/library && go mod tidy && go generate ./...
 
 # Go's test cache sees neither the seed nor the programs that tests build and start, hence -count=1.
 # The test of `go install` stays offline, so it needs the go.mod files that `go mod graph` fetches.

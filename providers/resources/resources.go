@@ -16,11 +16,15 @@ import (
 const Package = "metrostate"
 
 // All lists what the plugin serves.
-var All = slices.Concat([]contract.Operation{
-	ClusterIdentity, ClusterTrust, ClusterNodes, ClusterAddresses, ClusterKubernetes, NodeApproval,
-	KubernetesCluster,
-	PublishedVisibility, DNSRecords,
-}, fleetOperations, bootOperations, addonOperations, serviceOperations)
+var All = []contract.Operation{
+	ClusterIdentity, ClusterTrust, ClusterNodes, ClusterAddresses, ClusterKubernetes,
+	BootstrapParameters, ClusterOwnership, JoinInvitation, LiveMembers,
+	DeclareIntents, NodeApproval, NodePool, OSUpdate, NodeRemoval,
+	KubernetesCluster, KubeDefinitions, KubeClaim, KubeObjectExists, KubeAPIAddresses, LoadBalancerHosts,
+	CertManagerChart, CertManagerReady, TokenKubeconfig, ResolvedSecret,
+	PublishedVisibility, DNSRecords, CloudflareZones,
+	MullvadRelay, WireGuardConfig,
+}
 
 // EnvAbandon lists, separated by commas, the DNS zones and cluster ids that are gone for good.
 // What a stack keeps there is dropped from the state without being removed.

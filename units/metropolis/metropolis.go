@@ -2,8 +2,6 @@
 package metropolis
 
 import (
-	"slices"
-
 	"github.com/metrostate-io/metrostate/contract"
 	"github.com/metrostate-io/metrostate/providers/resources"
 )
@@ -11,8 +9,8 @@ import (
 var family = contract.Family{Package: resources.Package, Category: "Metropolis"}
 
 // Units lists the package's units.
-var Units = slices.Concat([]contract.Unit{
-	existingCluster,
-	nodeApproval,
-	nodeSelector,
-}, fleetUnits, bootUnits)
+var Units = []contract.Unit{
+	existingCluster, nodeApproval, nodeSelector,
+	nodePool, kubernetes, osUpdate, nodeRemoval,
+	bootstrap, ownership, joinParameters,
+}

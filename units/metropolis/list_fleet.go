@@ -1,5 +1,0 @@
-package metropolis
-
-import "github.com/metrostate-io/metrostate/contract"
-
-var fleetUnits = []contract.Unit{nodePool, kubernetes, osUpdate, nodeRemoval}
