@@ -27,10 +27,9 @@ demo-editor: editor build .tools/bin/pulumi
 
 dist: editor
 
-# Without npm the programs are built without the editor, and say so. So are those of `make demo`, which has no use for it.
+# Without npm the programs are built without the editor, and say so. CI must not pass that way.
 ifneq ($(shell command -v npm 2>/dev/null)$(filter true,$(CI)),)
-build: $(if $(filter demo,$(MAKECMDGOALS) $(EDITOR_PARENT_GOALS)),,editor)
+build bench: editor
 test: editor-test
 lint: editor-lint
 endif
-export EDITOR_PARENT_GOALS := $(MAKECMDGOALS)

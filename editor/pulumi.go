@@ -77,7 +77,7 @@ func (p *project) stacks(ctx context.Context, _ nothing) ([]stack, error) {
 func (p *project) createStack(ctx context.Context, r stackRequest) (nothing, error) {
 	others, err := p.stacks(ctx, nothing{})
 	if err = cmp.Or(r.Stack.check(), err); err == nil {
-		_, err = p.pulumi(ctx, "", "stack", "init", string(r.Stack), fmt.Sprintf("--no-select=%t", len(others) > 0))
+		_, err = p.pulumi(context.WithoutCancel(ctx), "", "stack", "init", string(r.Stack), fmt.Sprintf("--no-select=%t", len(others) > 0))
 	}
 	return nothing{}, err
 }
@@ -97,7 +97,7 @@ func (p *project) setSecret(ctx context.Context, r secretRequest) (nothing, erro
 	}
 	err := r.Stack.check()
 	if err == nil {
-		_, err = p.pulumi(ctx, r.Value, "config", "set", "--secret", r.Stack.flag(), r.Key)
+		_, err = p.pulumi(context.WithoutCancel(ctx), r.Value, "config", "set", "--secret", r.Stack.flag(), r.Key)
 	}
 	return nothing{}, err
 }

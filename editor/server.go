@@ -74,12 +74,19 @@ func (s *Server) Serve(ctx context.Context, app fs.FS) error {
 	mux.Handle("GET /", http.FileServerFS(app))
 	mux.HandleFunc("POST /token", s.guard.redeem)
 	mux.Handle("POST /api/", s.guard.authorize(http.StripPrefix("/api", s.api())))
-	server := &http.Server{Handler: s.guard.protect(mux), ReadHeaderTimeout: 10 * time.Second}
-	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
-	if err := server.Serve(s.listener); !errors.Is(err, http.ErrServerClosed) {
-		return err
+	server := &http.Server{
+		Handler: s.guard.protect(mux), ReadHeaderTimeout: 10 * time.Second,
+		BaseContext: func(net.Listener) context.Context { return ctx },
 	}
-	return nil
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(s.listener) }()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+		_, _ = s.operations.cancel(ctx, nothing{})
+		return server.Shutdown(context.WithoutCancel(ctx)) // It waits for the commands that requests have started.
+	}
 }
 
 func (s *Server) api() http.Handler {

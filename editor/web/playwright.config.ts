@@ -18,7 +18,7 @@ export default defineConfig({
     { name: "bench", testDir: "tests", testMatch: "*.bench.ts" },
   ],
   reporter: "list",
-  workers: 1,
+  workers: 2,
   // These are generous, as the machine may be busy.
   timeout: 900_000,
   expect: { timeout: 180_000 },

@@ -21,7 +21,7 @@ func BenchmarkEditor(b *testing.B) {
 	}
 	stacktest.Bin(b)
 	path := filepath.Join(b.TempDir(), "times.json")
-	cmd := exec.Command(testenv.Program(b, "npx", "install Node.js"), "--no", "playwright", "test", "--project", "bench")
+	cmd := exec.Command(testenv.Program(b, "npx", "install Node.js"), "--no", "--", "playwright", "test", "--project", "bench")
 	cmd.Dir, cmd.Env = web, append(os.Environ(), "EDITOR_TIMES="+path)
 	output, err := cmd.CombinedOutput()
 	if err != nil {

@@ -1,6 +1,6 @@
 import { expect } from "@playwright/test";
 import { test } from "./editor";
-import { quickstart } from "./project";
+import { catalogue, quickstart } from "./project";
 
 const patches = `version: 1
 units:
@@ -114,10 +114,20 @@ test("the YAML view edits the draft, and a moved unit keeps its place", async ({
   await page.keyboard.press("y");
   await page.getByLabel("The file as YAML").click();
   await page.keyboard.press("Control+End");
-  await page.keyboard.insertText("  third:\n    type: metropolis.existing-cluster\n");
+  await page.keyboard.insertText("  third");
+  await expect(page.locator(".canvas").getByRole("alert")).toContainText("Line 14");
+  await expect(editor.unit("first")).toBeVisible();
+  await page.keyboard.insertText(":\n    type: metropolis.existing-cluster\n");
   await expect(page.getByRole("contentinfo")).toContainText("4 units");
   await editor.save();
   expect(project.read()).toBe(`${saved}  third:\r\n    type: metropolis.existing-cluster\r\n`);
+
+  await editor.select("first");
+  await page.getByLabel("The file as YAML").getByText("192.0.2.1").click();
+  await page.keyboard.press("End");
+  for (let i = 0; i < 3; i++) await page.keyboard.press("ArrowLeft");
+  await page.keyboard.type("0");
+  await expect(editor.field("endpoints 1")).toHaveValue("192.0.2.10");
 
   await editor.button("Close the YAML view").click();
   await editor.drag(editor.unit("first").locator("header"), { x: 10, y: -120 });
@@ -178,4 +188,15 @@ test("text from files stays text, and a page without the token sees nothing", as
   await stranger.goto(page.url());
   await expect(stranger.getByText("This page needs the editor's link")).toBeVisible();
   await stranger.close();
+});
+
+test("every unit of the catalogue has a form, and opening it writes nothing", async ({ editor, page }) => {
+  await editor.open(`version: 1\nunits:\n${catalogue.units.map(({ id }, i) => `  u${i}: { type: ${id} }\n`).join("")}`);
+  for (const { id, args, secrets } of catalogue.units) {
+    await page.keyboard.press("j");
+    await expect(editor.inspector.locator("header p")).toHaveText(id);
+    const labels = await editor.inspector.locator("label").allTextContents();
+    expect(labels).toEqual(expect.arrayContaining([...Object.keys(args.properties ?? {}), ...secrets.map(({ name }) => name)]));
+  }
+  await expect(editor.button("Save")).toBeDisabled();
 });

@@ -5,10 +5,11 @@ import { tmpdir } from "node:os";
 import { delimiter, dirname, join, resolve } from "node:path";
 import { createInterface } from "node:readline";
 import { promisify } from "node:util";
+import type { Catalogue } from "../src/api/catalogue";
 
 const root = resolve(import.meta.dirname, "../../..");
 const metrostate = join(root, "bin/metrostate");
-const { version } = JSON.parse(readFileSync(join(root, "schemas/catalogue.json"), "utf8"));
+export const catalogue: Catalogue & { version: string } = JSON.parse(readFileSync(join(root, "schemas/catalogue.json"), "utf8"));
 
 export const quickstart = readFileSync(join(root, "examples/quickstart/graph.yaml"), "utf8");
 
@@ -32,7 +33,7 @@ export class Project {
   constructor() {
     this.write("Pulumi.yaml", "name: quickstart\nruntime: metrostate\n");
     for (const kind of ["language", "resource"]) {
-      const dir = join(this.env.PULUMI_HOME, "plugins", `${kind}-metrostate-v${version}`);
+      const dir = join(this.env.PULUMI_HOME, "plugins", `${kind}-metrostate-v${catalogue.version}`);
       mkdirSync(dir, { recursive: true });
       symlinkSync(join(root, `bin/pulumi-${kind}-metrostate`), join(dir, `pulumi-${kind}-metrostate`));
     }

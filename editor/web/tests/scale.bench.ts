@@ -67,13 +67,14 @@ for (const size of [50, 500]) {
     await editor.hold(editor.unit(name).locator("header"), { x: 10, y: 10 });
     const { x, y } = (await editor.unit(name).boundingBox())!;
     for (let step = 0; step < 41; step++)
-      record(`drag ${size}`, await timeInput(page, "mousemove", () => page.mouse.move(x + step * 2, y + 10)));
+      record(`drag ${size}`, await timeInput(page, "pointermove", () => page.mouse.move(x + step * 2, y + 10)));
     await page.mouse.up();
 
     await editor.field("endpoints 1").focus();
     for (let step = 0; step < 41; step++)
       record(`keystroke ${size}`, await timeInput(page, "keydown", () => page.keyboard.press("a")));
     for (let round = 0; round < 5; round++) {
+      await editor.field("endpoints 1").focus();
       record(`verdict ${size}`, await timeInput(page, "keydown", () => page.keyboard.press("!"), ".field-error"));
       await editor.field("endpoints 1").fill(`host${round}.example.com`);
       await expect(editor.button("No problems")).toBeVisible();

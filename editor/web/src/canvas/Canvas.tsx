@@ -1,4 +1,4 @@
-import { Background, MiniMap, type OnConnectEnd, ReactFlow, SelectionMode, useReactFlow } from "@xyflow/react";
+import { Background, MiniMap, type OnConnectEnd, ReactFlow, SelectionMode, useReactFlow, type Viewport } from "@xyflow/react";
 import { type DragEvent, useCallback, useEffect, useRef, useState } from "react";
 import { runCommand } from "../shell/commands";
 import { addUnit } from "../state/actions";
@@ -6,7 +6,7 @@ import { entityColor } from "../state/catalogue";
 import { useDraft } from "../state/draft";
 import { useSelection } from "../state/selection";
 import { attempt, useUi } from "../state/ui";
-import { EmptyCanvas } from "./EmptyCanvas";
+import { EmptyCanvas, SyntaxNotice } from "./EmptyCanvas";
 import { unitWidth } from "./geometry";
 import type { UnitNode } from "./model";
 import { draggedType } from "./Palette";
@@ -22,11 +22,19 @@ const multiSelectionKeys = ["Shift", "Meta", "Control"];
 const minimapSize = { width: 168, height: 104 };
 const minimapColor = (node: UnitNode) => entityColor(node.data.type?.outputs[0]?.entity);
 
+/** Where each file was last looked at. */
+const viewports = new Map<string, Viewport>();
+
 export function Canvas() {
   const elements = useElements();
   const { screenToFlowPosition } = useReactFlow();
   const camera = useCamera();
-  const [fitAtFirst] = useState(elements.nodes.length > 0);
+  const path = useDraft((draft) => draft.path);
+  const [start] = useState(() => ({
+    defaultViewport: viewports.get(path),
+    fitView: !viewports.has(path) && elements.nodes.length > 0,
+  }));
+  const remember = useCallback((_: unknown, viewport: Viewport) => viewports.set(path, viewport), [path]);
 
   const first = useSelection(({ units }) => (units.length === 1 ? units[0] : undefined));
   useEffect(() => {
@@ -71,7 +79,8 @@ export function Canvas() {
         onConnect={connect}
         onConnectEnd={onConnectEnd}
         onNodeDoubleClick={open}
-        fitView={fitAtFirst}
+        {...start}
+        onMoveEnd={remember}
         fitViewOptions={fitOptions}
         minZoom={0.1}
         maxZoom={2}
@@ -93,7 +102,7 @@ export function Canvas() {
         )}
         <Toolbars />
       </ReactFlow>
-      {elements.nodes.length === 0 && <EmptyCanvas />}
+      {elements.nodes.length === 0 ? <EmptyCanvas /> : <SyntaxNotice />}
     </div>
   );
 }

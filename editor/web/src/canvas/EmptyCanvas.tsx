@@ -1,10 +1,22 @@
 import { runCommand } from "../shell/commands";
-import { useDraft } from "../state/draft";
+import { useDraft, useView } from "../state/draft";
 import { showLine } from "../state/ui";
 import { Button } from "../ui/Button";
+import { Notice } from "../ui/Notice";
 import { Placeholder } from "../ui/Placeholder";
 import { describeProblem } from "./model";
 import { useCamera } from "./useCamera";
+
+export function SyntaxNotice() {
+  const { readable, problems } = useView();
+  const [problem] = problems;
+  if (readable || !problem) return null;
+  return (
+    <Notice tone="error">
+      Line {problem.line ?? 1}: {describeProblem(problem)}
+    </Notice>
+  );
+}
 
 export function EmptyCanvas() {
   const { path, present } = useDraft();

@@ -1,5 +1,6 @@
 import { useEffect } from "react";
 import { useCamera } from "../canvas/useCamera";
+import { useDraft } from "../state/draft";
 import { cancelOperation, dismissOperation, useOperation } from "../state/operation";
 import { attempt } from "../state/ui";
 import { Button, IconButton } from "../ui/Button";
@@ -10,10 +11,11 @@ import { Report } from "./Report";
 
 export function OperationDrawer() {
   const operation = useOperation((state) => state.operation);
+  const edited = useDraft(({ present, saved }) => present.text !== saved.text);
   const camera = useCamera();
   useEffect(() => camera.refit(), [camera]);
   if (!operation) return null;
-  const { text, tone } = headline(operation);
+  const { text, tone } = headline({ ...operation, stale: operation.stale || (edited && operation.kind === "preview") });
   return (
     <section className="drawer" aria-label="Operation">
       <header className={`panel-header ${tone}`}>

@@ -62,7 +62,8 @@ async function catchUp(draft: Draft) {
     return useDraft.setState({ incoming: disk });
   }
   const changed = disk.base !== saved.base;
-  if (!changed && !Object.keys(movedSince(saved.positions, disk.positions)).length) {
+  const moved = Object.keys(movedSince(saved.positions, disk.positions)).some((name) => Object.hasOwn(saved.positions, name));
+  if (!changed && !moved) {
     // A composite that the file uses may have changed.
     const { view } = present.text === disk.text ? disk : await evaluate(path, present.text);
     return useDraft.setState({ present: { ...present, view }, incoming: undefined });

@@ -25,15 +25,16 @@ interface Pulse {
 }
 
 async function follow() {
-  let last: Pulse = { stamp: "", revision: "" };
+  let last = { stamp: "", revision: "", base: "" };
   for (;;) {
     try {
-      const { path, present } = useDraft.getState();
+      const { path, present, saved } = useDraft.getState();
       const uses = present.view.composites.map((composite) => composite.file);
       const pulse = await call<Pulse>("pulse", { path, uses, revision: last.revision });
       if (pulse.operation) receiveOperation(pulse.operation);
-      if (pulse.stamp !== last.stamp) await followDisk();
-      last = pulse;
+      // A save that is reverted between two pulses leaves the stamp as it was.
+      if (pulse.stamp !== last.stamp || saved.base !== last.base) await followDisk();
+      last = { ...pulse, base: saved.base };
       useSession.setState({ trouble: undefined });
     } catch (error) {
       const expired = error instanceof ApiError && error.status === 401;

@@ -22,7 +22,8 @@ export function useRemote<T>(name: string, request: object, { version = "", inte
       if (!wanted) return;
       setState((last) => ({ ...(last.body === body && last), ...result, body }));
       // A slow answer is asked for less often, so that watching a large cluster does not hold it up.
-      if (interval) timer = setTimeout(loadIfSeen, Math.min(Math.max(interval, 10 * (performance.now() - started)), 10 * interval));
+      if (interval)
+        timer = setTimeout(loadIfSeen, Math.min(Math.max(interval, 10 * (performance.now() - started)), 10 * interval));
     };
     const loadIfSeen = () => (document.hidden ? (timer = setTimeout(loadIfSeen, interval)) : void load());
     void load();

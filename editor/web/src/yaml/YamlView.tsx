@@ -27,7 +27,12 @@ function create(root: ShadowRoot): EditorView {
     if (!docChanged || transactions.some((transaction) => transaction.annotation(fromDraft))) return;
     afterTyping(yamlAuthor, async ({ path, present }) => {
       const text = state.doc.sliceString(0, undefined, present.text.includes("\r\n") ? "\r\n" : "\n");
-      commit({ ...present, ...(await evaluate(path, text)) }, yamlAuthor);
+      const { view } = await evaluate(path, text);
+      // Half a line is seldom valid YAML. Meanwhile the canvas keeps the units that it had.
+      commit(
+        { ...present, text, view: view.readable ? view : { ...present.view, readable: false, problems: view.problems } },
+        yamlAuthor,
+      );
     });
   });
   const label = EditorView.contentAttributes.of({ "aria-label": "The file as YAML" });
