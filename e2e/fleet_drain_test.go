@@ -68,6 +68,9 @@ func TestN4_ADrainThatCannotFinish(t *testing.T) {
 			`{"status": {"observedGeneration": 1, "disruptionsAllowed": %d, "currentHealthy": %d, "desiredHealthy": 1, "expectedPods": 2}}`, disruptions, 1+disruptions)
 	}
 	allow(0)
+	// An operator lifts a cordon of ours, which leaves our label, and later sets one of their own.
+	r.must(r.api().Cordon(t.Context(), w[2], "update"))
+	r.send(http.MethodPatch, "/api/v1/nodes/"+w[2], `{"spec": {"unschedulable": null}}`)
 	r.send(http.MethodPatch, "/api/v1/nodes/"+w[2], `{"spec": {"unschedulable": true}}`)
 
 	r.units(fleetOn("os", "os-update", fleetUpdateArgs("timeout: 2s"), w...))

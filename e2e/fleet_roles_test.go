@@ -136,9 +136,9 @@ func TestN5_ShrinkingAndDestroyingBothWork(t *testing.T) {
 	r := newFleetRig(t, sandbox.Options{})
 	leader, stays, goes := r.box.Leader(), r.followers()[0], r.followers()[1]
 	r.units(fleetOn("all", "node-pool", "roles: []", leader, stays, goes))
-	r.Fail("preview").Has("would lose the quorum", "last controller")
+	r.Fail("preview").Has("would lose the quorum", "last controller", "allowFewerMembers")
 
-	r.units(fleetPick("ms", stays), fleetPick("ws", leader, goes), fleetUnit("k8s", "kubernetes", "", "masters: ms.nodes, workers: ws.nodes"),
+	r.units(fleetPick("ms", stays), fleetPick("ws", leader, goes), fleetUnit("k8s", "kubernetes", "allowFewerMembers: true", "masters: ms.nodes, workers: ws.nodes"),
 		fleetUnit("tags", "node-pool", "labels: {tier: top}", "cluster: k8s.cluster, nodes: ms.nodes"))
 	r.Up().Has("fewer than three members")
 	var order []string

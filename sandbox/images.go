@@ -24,6 +24,8 @@ const (
 	FallsBack Behaviour = "falls back"
 	// NeverRestarts installs, after which the node accepts restarts and does not perform them.
 	NeverRestarts Behaviour = "never restarts"
+	// BreaksKubernetes boots and is healthy, but runs neither a kubelet nor an API server.
+	BreaksKubernetes Behaviour = "breaks Kubernetes"
 )
 
 // An Image is an OS image that nodes can be updated to. They find it by digest, and contact no registry.

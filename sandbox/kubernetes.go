@@ -65,23 +65,25 @@ func (s *Sandbox) Kubernetes() *kubeserver.Server {
 // serveKubernetes is port 6444 of every controller.
 func (s *Sandbox) serveKubernetes(w http.ResponseWriter, request *http.Request) {
 	l := request.Context().Value(http.LocalAddrContextKey).(*link)
-	s.answerKubernetes(w, request, l.cluster, l.caller(request.TLS.PeerCertificates))
+	s.answerKubernetes(w, request, l, l.caller(request.TLS.PeerCertificates))
 }
 
-func (s *Sandbox) answerKubernetes(w http.ResponseWriter, request *http.Request, c *cluster, from caller) {
+func (s *Sandbox) answerKubernetes(w http.ResponseWriter, request *http.Request, l *link, from caller) {
 	s.mu.Lock()
-	kube, latency, quorum := s.kube, s.faults.latency, s.hasQuorum()
+	kube, latency, quorum, broken := s.kube, s.faults.latency, s.hasQuorum(), l.machine.kubernetesIsBroken()
 	s.mu.Unlock()
 	switch {
 	case sleep(request.Context(), latency) != nil:
 	case from != owner:
 		writeStatus(w, http.StatusUnauthorized, "Unauthorized")
+	case broken:
+		writeStatus(w, http.StatusBadGateway, "the API server is not running")
 	case !quorum || s.options.Kubernetes && kube == nil:
 		writeStatus(w, http.StatusServiceUnavailable, "etcd is unavailable")
 	case kube != nil:
 		kube.asOwner.ServeHTTP(w, request)
-	case !s.respondToChange(w, request, c):
-		s.respond(w, request, c)
+	case !s.respondToChange(w, request, l.cluster):
+		s.respond(w, request, l.cluster)
 	}
 }
 
@@ -152,7 +154,7 @@ func (s *Sandbox) lookUp(path string, c *cluster) object {
 
 	collection, name, _ := strings.Cut(strings.TrimPrefix(path, "/api/v1/"), "/")
 	kind, items := "", []object{}
-	add := func(itemName string, labels map[string]string, spec, status object) {
+	add := func(itemName string, labels map[string]string, spec, status object, managers ...object) {
 		if name != "" && name != itemName {
 			return
 		}
@@ -160,7 +162,7 @@ func (s *Sandbox) lookUp(path string, c *cluster) object {
 		h := sha256.Sum256([]byte(string(c.CA) + itemName))
 		uid := fmt.Sprintf("%x-%x-%x-%x-%x", h[:4], h[4:6], h[6:8], h[8:10], h[10:16])
 		items = append(items, object{"apiVersion": "v1", "kind": kind, "spec": spec, "status": status,
-			"metadata": object{"name": itemName, "uid": uid, "labels": labels, "resourceVersion": "1"}})
+			"metadata": object{"name": itemName, "uid": uid, "labels": labels, "resourceVersion": "1", "managedFields": managers}})
 	}
 	switch collection {
 	case "namespaces":
@@ -178,7 +180,7 @@ func (s *Sandbox) lookUp(path string, c *cluster) object {
 			// A former worker's Node stays for as long as someone's edits are on it.
 			if edit := locked(s, func() nodeEdit { return c.edits.nodes[node.name] }); node.worker || edit.labels != nil {
 				maps.Copy(node.labels, edit.labels)
-				add(node.name, node.labels, object{"unschedulable": edit.unschedulable}, node.status())
+				add(node.name, node.labels, object{"unschedulable": edit.unschedulable}, node.status(), edit.managedFields()...)
 			}
 		}
 	}
@@ -194,6 +196,7 @@ func (s *Sandbox) lookUp(path string, c *cluster) object {
 // A kubeNode is what Kubernetes should know about a node, if it knows the node at all.
 type kubeNode struct {
 	name, address, version string
+	bootID                 string
 	labels                 map[string]string
 	worker, ready          bool
 }
@@ -213,8 +216,8 @@ func (s *Sandbox) kubeNodes() (nodes []kubeNode) {
 		if r.Status == nil {
 			continue
 		}
-		node := kubeNode{name: r.ID, address: r.Status.Address, version: r.Status.Version, worker: m != nil && m.Services.KubernetesWorker}
-		node.ready, node.labels = node.worker && m.online(), map[string]string{"kubernetes.io/hostname": r.ID}
+		node := kubeNode{name: r.ID, address: r.Status.Address, version: r.Status.Version, bootID: r.Status.BootID, worker: m != nil && m.Services.KubernetesWorker}
+		node.ready, node.labels = node.worker && m.online() && !m.kubernetesIsBroken(), map[string]string{"kubernetes.io/hostname": r.ID}
 		for role, held := range map[string]bool{
 			"ConsensusMember": r.Roles.ConsensusMember, "KubernetesController": r.Roles.KubernetesController, "KubernetesWorker": r.Roles.KubernetesWorker,
 		} {
@@ -245,6 +248,6 @@ func (n kubeNode) status() object {
 	return object{
 		"conditions": []object{{"type": "Ready", "status": ready}},
 		"addresses":  addresses,
-		"nodeInfo":   object{"osImage": "Metropolis " + n.version, "kubeletVersion": responderVersion},
+		"nodeInfo":   object{"osImage": "Metropolis " + n.version, "kubeletVersion": responderVersion, "bootID": n.bootID},
 	}
 }

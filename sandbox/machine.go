@@ -73,6 +73,8 @@ func address(n int) string { return fmt.Sprintf("127.77.%d.%d", n/250, n%250+1) 
 
 func (m *machine) online() bool { return m != nil && m.Stage == running && !m.silenced }
 
+func (m *machine) kubernetesIsBroken() bool { return m.Slots[m.Slot].Behaviour == BreaksKubernetes }
+
 // setKey gives a machine a new identity. The entry of its old one stays behind.
 func (s *Sandbox) setKey(m *machine, key ed25519.PrivateKey) {
 	delete(s.byID, m.id)

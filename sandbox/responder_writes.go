@@ -24,6 +24,14 @@ type kubeEdits struct {
 type nodeEdit struct {
 	labels        map[string]string // replaced, never modified
 	unschedulable bool
+	cordonedBy    string // the field manager that last changed unschedulable
+}
+
+func (e nodeEdit) managedFields() []object {
+	if !e.unschedulable {
+		return nil
+	}
+	return []object{{"manager": e.cordonedBy, "operation": "Update", "fieldsType": "FieldsV1", "fieldsV1": object{"f:spec": object{"f:unschedulable": object{}}}}}
 }
 
 // Cordoned lists the nodes that are unschedulable in the responder. It knows nothing of the real API server.
@@ -55,7 +63,7 @@ func (s *Sandbox) respondToChange(w http.ResponseWriter, request *http.Request, 
 	if isLease {
 		code, answer = c.edits.lease(request.Method, name, body)
 	} else {
-		code = c.edits.node(request.Method, name, body)
+		code = c.edits.node(request.Method, name, request.URL.Query().Get("fieldManager"), body)
 	}
 	s.mu.Unlock()
 	switch {
@@ -96,7 +104,7 @@ func (e *kubeEdits) lease(method, name string, body []byte) (int, object) {
 }
 
 // node takes a merge patch. Deleting a worker's Node only resets it, as if its kubelet registered again.
-func (e *kubeEdits) node(method, name string, body []byte) int {
+func (e *kubeEdits) node(method, name, manager string, body []byte) int {
 	if method == http.MethodDelete {
 		delete(e.nodes, name)
 		return http.StatusOK
@@ -108,15 +116,15 @@ func (e *kubeEdits) node(method, name string, body []byte) int {
 	if json.Unmarshal(body, &patch) != nil {
 		return http.StatusBadRequest
 	}
-	edit := nodeEdit{map[string]string{}, e.nodes[name].unschedulable}
+	edit := nodeEdit{map[string]string{}, e.nodes[name].unschedulable, e.nodes[name].cordonedBy}
 	maps.Copy(edit.labels, e.nodes[name].labels)
 	for key, value := range patch.Metadata.Labels {
 		if delete(edit.labels, key); value != nil {
 			edit.labels[key] = *value
 		}
 	}
-	if value, patched := patch.Spec["unschedulable"]; patched {
-		edit.unschedulable = string(value) == "true"
+	if value, patched := patch.Spec["unschedulable"]; patched && edit.unschedulable != (string(value) == "true") {
+		edit.unschedulable, edit.cordonedBy = !edit.unschedulable, manager
 	}
 	e.nodes[name] = edit
 	return http.StatusOK
@@ -140,6 +148,6 @@ func (t localTransport) RoundTrip(request *http.Request) (*http.Response, error)
 		request.Body = http.NoBody
 	}
 	recorder := httptest.NewRecorder()
-	t.s.answerKubernetes(recorder, request, l.cluster, owner)
+	t.s.answerKubernetes(recorder, request, l, owner)
 	return recorder.Result(), ctx.Err()
 }

@@ -10,8 +10,9 @@
 # 2. Set endpoints to its address and masters to its node id, which its console shows, and run `pulumi up`.
 # 3. Boot the other machines with the output joinParameters, add them to masters, endpoints and workers, and run `pulumi up`.
 #
-# To update the fleet, change image and version. To replace a master, boot a new machine and list it in masters, and move
-# the old one to retired. List a machine that is down in outOfService too.
+# To update the fleet, change image and version. List a machine that is down in outOfService.
+# To replace a dead master, list a new machine in masters and move the old one to retired, in one run.
+# A master that still runs takes two: first add the new one to masters, and then move the old one to retired.
 version: 1
 units:
   first:
@@ -50,7 +51,8 @@ units:
     inputs:
       cluster: masters.cluster
 
-  # Comes before the roles, since etcd takes no new member while an old one is missing.
+  # Comes before the roles, since etcd takes no new member while an old one is missing. It refuses to take a
+  # running master out of three.
   retired:
     type: metropolis.node-removal
     args:

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/metrostate-io/metrostate/entities"
 )
 
 // selectorSuffix makes the name of the unit that lists a pool's nodes.
@@ -30,6 +32,8 @@ func (found imported) graph() string {
 		line("      configDir: %s", literal(dir))
 	}
 
+	// Each pool comes after those of members, so that a replacement joins before the old member leaves.
+	after := "cluster"
 	for _, p := range found.pools {
 		line("\n  %s:\n    type: metropolis.node-selector\n    args:\n      nodeIds:", p.name+selectorSuffix)
 		for _, id := range p.ids {
@@ -48,7 +52,10 @@ func (found imported) graph() string {
 		for _, key := range slices.Sorted(maps.Keys(p.labels)) {
 			line("        %s: %s", literal(key), literal(p.labels[key]))
 		}
-		line("    inputs:\n      cluster: cluster.cluster\n      nodes: [%s.nodes]", p.name+selectorSuffix)
+		line("    inputs:\n      cluster: %s.cluster\n      nodes: [%s.nodes]", after, p.name+selectorSuffix)
+		if slices.Contains(p.roles, entities.ConsensusMember) {
+			after = p.name
+		}
 	}
 	return text.String()
 }

@@ -19,6 +19,7 @@ func TestImportWritesANewFileOnly(t *testing.T) {
 	for _, endpoint := range s.Endpoints() {
 		want = append(want, "- "+strconv.Quote(endpoint)+"\n")
 	}
+	want = append(want, "cluster: masters.cluster\n      nodes: [spares-disk-ssd-rack-7-nodes.nodes]")
 	for _, text := range want {
 		if strings.Count(got.success(t), text) != 1 {
 			t.Errorf("want %q once in:\n%s", text, got.stdout)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 	"time"
 
@@ -25,8 +26,9 @@ type Target struct {
 
 func (t Target) open(call *contract.Call) (*fleet.Fleet, fleet.Run, error) {
 	run := fleet.Run{
-		Owner:    fmt.Sprintf("%s/%s/%s", call.URN.Project(), call.URN.Stack(), call.URN.Name()),
-		Progress: func(status string) { call.Progress("%s", status) },
+		Owner:         fmt.Sprintf("%s/%s/%s", call.URN.Project(), call.URN.Stack(), call.URN.Name()),
+		Progress:      func(status string) { call.Progress("%s", status) },
+		LeaseOptional: strings.EqualFold(strings.TrimSpace(os.Getenv(fleet.EnvLeaseOptional)), "true"),
 	}
 	f, err := connect(call, t.Connection)
 	if err == nil {

@@ -40,6 +40,8 @@ var JoinInvitation = &contract.Resource[InvitationInputs, InvitationState]{
 		plan.Steps = []contract.Step{{Text: "make join parameters from the register ticket and the present consensus members"}}
 		if req.State.ClusterID != "" {
 			plan.Notes = []string{"the parameters change, which makes most providers replace the machines that have them as user data"}
+		} else {
+			plan.Notes = []string{"these parameters are new. If this unit was only renamed, give it renamedFrom, or most providers will replace the machines that have the old ones as user data"}
 		}
 		plan.Apply = func(ctx context.Context, state *InvitationState) error {
 			f, err := connect(call, in.Connection)

@@ -19,9 +19,10 @@ type PoolInputs struct {
 	KeepRoles bool              `json:"keepRoles,omitzero"`
 	Labels    map[string]string `json:"labels,omitzero"`
 	// LabelSync, unless nil, is the cluster's whole list of patterns for the labels that reach Kubernetes.
-	LabelSync      []string `json:"labelSync,omitzero"`
-	MaxDemotions   int      `json:"maxDemotions"`
-	AbandonVolumes bool     `json:"abandonVolumes,omitzero"`
+	LabelSync         []string `json:"labelSync,omitzero"`
+	MaxDemotions      int      `json:"maxDemotions"`
+	AbandonVolumes    bool     `json:"abandonVolumes,omitzero"`
+	AllowFewerMembers bool     `json:"allowFewerMembers,omitzero"`
 }
 
 // PoolState is what it takes to remove a pool's labels later.
@@ -41,7 +42,10 @@ var NodePool = &contract.Resource[PoolInputs, PoolState]{
 }
 
 func (in PoolInputs) roleGoal() fleet.RoleGoal {
-	goal := fleet.RoleGoal{Nodes: in.Nodes, OutOfService: in.Target.OutOfService, MaxDemotions: in.MaxDemotions, AbandonVolumes: in.AbandonVolumes}
+	goal := fleet.RoleGoal{
+		Nodes: in.Nodes, OutOfService: in.Target.OutOfService,
+		MaxDemotions: in.MaxDemotions, AbandonVolumes: in.AbandonVolumes, AllowFewerMembers: in.AllowFewerMembers,
+	}
 	if in.KeepRoles {
 		goal.Nodes = map[string]fleet.Assignment{}
 	}

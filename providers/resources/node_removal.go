@@ -14,12 +14,13 @@ type RemovalInputs struct {
 	Nodes               map[string]string `json:"nodes"`
 	SkipDecommissioning bool              `json:"skipDecommissioning,omitzero"`
 	AbandonVolumes      bool              `json:"abandonVolumes,omitzero"`
+	AllowFewerMembers   bool              `json:"allowFewerMembers,omitzero"`
 }
 
 func (in RemovalInputs) goal() fleet.RoleGoal {
 	goal := fleet.RoleGoal{
 		Nodes: map[string]fleet.Assignment{}, OutOfService: in.Target.OutOfService,
-		Remove: true, SkipDecommissioning: in.SkipDecommissioning, AbandonVolumes: in.AbandonVolumes,
+		Remove: true, SkipDecommissioning: in.SkipDecommissioning, AbandonVolumes: in.AbandonVolumes, AllowFewerMembers: in.AllowFewerMembers,
 	}
 	for id := range in.Nodes {
 		goal.Nodes[id] = fleet.Assignment{}

@@ -33,7 +33,7 @@ type Rollout struct {
 
 // UpdateState is what an unfinished update leaves for the next.
 type UpdateState struct {
-	// Restarting lists the nodes that were told to restart and not seen back.
+	// Restarting lists the nodes that were told to restart and not seen to work.
 	Restarting []string `json:"restarting,omitzero"`
 }
 
@@ -64,6 +64,9 @@ var OSUpdate = &contract.Resource[UpdateInputs, UpdateState]{
 		}
 		update, err := f.PlanUpdate(ctx, goal)
 		plan.Steps, plan.Notes = stepsOf(update), update.Notes
+		if err != nil || len(plan.Steps) > 0 {
+			plan.State = req.State // A refresh must not forget them.
+		}
 		plan.Predict = func() { f.PredictUpdate(update, goal) }
 		plan.Apply = func(ctx context.Context, state *UpdateState) (err error) {
 			state.Restarting, err = f.Update(ctx, goal, run)

@@ -42,6 +42,9 @@ type KubernetesArgs struct {
 	MaxDemotions pulumix.Input[int] `unit:"maxDemotions" default:"3" min:"0"`
 	// AbandonVolumes lets a node lose the worker role although it has bound local volumes, which no pod can then use.
 	AbandonVolumes pulumix.Input[bool] `unit:"abandonVolumes" default:"false"`
+	// AllowFewerMembers lets a running consensus member leave although fewer than three remain.
+	// With encrypted storage, the restart of any member then ends the cluster for good.
+	AllowFewerMembers pulumix.Input[bool] `unit:"allowFewerMembers" default:"false"`
 	// Timeout bounds each wait: for the lock, a drain, or a new member's vote.
 	Timeout pulumix.Input[string] `unit:"timeout" default:"10m"`
 
@@ -88,7 +91,7 @@ func parseLabelPattern(text string) (string, error) {
 
 func buildKubernetes(s *contract.Scope, args *KubernetesArgs, out *Kubernetes) error {
 	nodes := contract.Derive(func(r *contract.Reader) (map[string]fleet.Assignment, error) { return assignKubernetes(r, s, args) })
-	inputs := poolInputs(resources.PoolInputs{}, targetOf(args.Cluster, args.Timeout), nodes, args.MaxDemotions, args.AbandonVolumes)
+	inputs := poolInputs(resources.PoolInputs{}, targetOf(args.Cluster, args.Timeout), nodes, args.MaxDemotions, args.AbandonVolumes, args.AllowFewerMembers)
 	if s.Given("nodeLabelsToSynchronize") {
 		patterns := contract.Derive(func(r *contract.Reader) ([]string, error) {
 			patterns := []string{}

@@ -26,6 +26,9 @@ type NodePoolArgs struct {
 	MaxDemotions pulumix.Input[int] `unit:"maxDemotions" default:"3" min:"0"`
 	// AbandonVolumes lets a node lose the worker role although it has bound local volumes, which no pod can then use.
 	AbandonVolumes pulumix.Input[bool] `unit:"abandonVolumes" default:"false"`
+	// AllowFewerMembers lets a running consensus member leave although fewer than three remain.
+	// With encrypted storage, the restart of any member then ends the cluster for good.
+	AllowFewerMembers pulumix.Input[bool] `unit:"allowFewerMembers" default:"false"`
 	// Timeout bounds each wait: for the lock, a drain, or a new member's vote.
 	Timeout pulumix.Input[string] `unit:"timeout" default:"10m"`
 
@@ -62,14 +65,14 @@ var nodePool = contract.Define(family, contract.Definition[NodePoolArgs, NodePoo
 			}
 			return nil
 		})
-		c.Needs("roles", "trustNodeLabels", "maxDemotions", "abandonVolumes")
+		c.Needs("roles", "trustNodeLabels", "maxDemotions", "abandonVolumes", "allowFewerMembers")
 	},
 	Build: buildNodePool,
 })
 
 func buildNodePool(s *contract.Scope, args *NodePoolArgs, out *NodePool) error {
 	nodes := contract.Derive(func(r *contract.Reader) (map[string]fleet.Assignment, error) { return assignPool(r, s, args) })
-	inputs := poolInputs(resources.PoolInputs{KeepRoles: !s.Given("roles")}, targetOf(args.Cluster, args.Timeout), nodes, args.MaxDemotions, args.AbandonVolumes)
+	inputs := poolInputs(resources.PoolInputs{KeepRoles: !s.Given("roles")}, targetOf(args.Cluster, args.Timeout), nodes, args.MaxDemotions, args.AbandonVolumes, args.AllowFewerMembers)
 	if s.Given("labels") {
 		inputs = contract.With(inputs, contract.Set(func(in *resources.PoolInputs) *map[string]string { return &in.Labels }, args.Labels))
 	}

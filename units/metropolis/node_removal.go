@@ -22,6 +22,9 @@ type NodeRemovalArgs struct {
 	SkipDecommissioning pulumix.Input[bool] `unit:"skipDecommissioning" default:"false"`
 	// AbandonVolumes deletes a node although it has bound local volumes, whose data is then lost.
 	AbandonVolumes pulumix.Input[bool] `unit:"abandonVolumes" default:"false"`
+	// AllowFewerMembers lets a running consensus member leave although fewer than three remain.
+	// With encrypted storage, the restart of any member then ends the cluster for good.
+	AllowFewerMembers pulumix.Input[bool] `unit:"allowFewerMembers" default:"false"`
 	// Timeout bounds each wait: for the lock, a drain, or a change of membership.
 	Timeout pulumix.Input[string] `unit:"timeout" default:"10m"`
 
@@ -69,6 +72,7 @@ func buildNodeRemoval(s *contract.Scope, args *NodeRemovalArgs, out *NodeRemoval
 		contract.Set(func(in *resources.RemovalInputs) *map[string]string { return &in.Nodes }, nodes),
 		contract.Set(func(in *resources.RemovalInputs) *bool { return &in.SkipDecommissioning }, args.SkipDecommissioning),
 		contract.Set(func(in *resources.RemovalInputs) *bool { return &in.AbandonVolumes }, args.AbandonVolumes),
+		contract.Set(func(in *resources.RemovalInputs) *bool { return &in.AllowFewerMembers }, args.AllowFewerMembers),
 	))
 	if err != nil {
 		return err

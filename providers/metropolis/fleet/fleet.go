@@ -21,6 +21,8 @@ type Fleet struct {
 	labels labelLedger
 	// disrupting is this process's half of the cluster's lock.
 	disrupting latch
+	// failedUpdate names the owner of an update that has failed in this process. The lock guards it.
+	failedUpdate *string
 
 	mu      latch
 	nodes   Nodes               // nil when they must be read again
@@ -42,6 +44,8 @@ type Node struct {
 
 	// What else is only predicted: that it is a controller, that it has joined or left etcd, and that it is gone.
 	newController, newMembership, deleted bool
+	// hoped says that the node is healthy only by assumption.
+	hoped bool
 }
 
 // Nodes is a list of nodes, sorted by id. Lists are shared: do not change one.

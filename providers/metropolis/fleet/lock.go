@@ -20,6 +20,9 @@ const (
 	restartDelay = 2500 * time.Millisecond
 )
 
+// EnvLeaseOptional is the environment variable with which a user sets [Run.LeaseOptional].
+const EnvLeaseOptional = "METROSTATE_LEASE_OPTIONAL"
+
 var errStale = errors.New("the cluster must be read again under its lock")
 
 // A lock is the right to restart nodes and change the membership. Where Kubernetes runs, it holds across stacks.
@@ -28,6 +31,8 @@ type lock struct {
 	run          Run
 	lease        *kube.Lease // nil while no controller runs
 	stopRenewing func()
+	// waived says that Kubernetes did not answer, and the run goes on without it.
+	waived bool
 	// quietAt is when every node that was told to restart will have gone down. The next holder can see that.
 	quietAt time.Time
 }
@@ -68,14 +73,24 @@ func (l *lock) acquire(ctx context.Context) error {
 }
 
 // lacksLease reports whether there is a Lease to take. A controller may come back while the lock is held without one.
-func (l *lock) lacksLease() bool {
+func (l *lock) lacksLease() bool { return l.hasKubernetes() && l.lease == nil }
+
+// hasKubernetes reports whether the holder is to count on Kubernetes.
+func (l *lock) hasKubernetes() bool {
 	_, running := l.fleet.kube.state()
-	return running && l.lease == nil
+	return running && !l.waived
 }
 
 func (l *lock) takeLease(ctx context.Context) error {
 	run := l.run
 	lease, holder := l.fleet.lease(fmt.Sprintf("%s (%.8s)", run.Owner, rand.Text())), ""
+	if run.LeaseOptional {
+		if _, err := l.fleet.recentHolder(ctx); err != nil {
+			l.waived = true
+			run.Progress("Kubernetes does not answer: going on without the Lease")
+			return sleep(ctx, restartDelay)
+		}
+	}
 	patience := max(run.Timeout, 2*leaseDuration)
 	err := within(ctx, patience, func(ctx context.Context) error {
 		return lease.Acquire(ctx, func(current string) {
@@ -90,7 +105,8 @@ func (l *lock) takeLease(ctx context.Context) error {
 	case holder != "" && errors.Is(err, context.DeadlineExceeded):
 		return fmt.Errorf("after %v, %s still holds the Lease %s/%s", patience, holder, lease.Namespace, lease.Name)
 	case err != nil:
-		return err
+		return fmt.Errorf("%w\nIf Kubernetes is down and this run is to repair it, make sure that no other stack is changing the nodes, and run again with %s=true",
+			err, EnvLeaseOptional)
 	}
 	renewing, stop := context.WithCancel(ctx)
 	stopped := make(chan struct{})
@@ -135,10 +151,13 @@ func (f *Fleet) busy(ctx context.Context) bool {
 	}
 	var holder string
 	if _, running := f.kube.state(); running {
-		_ = within(ctx, glance, func(ctx context.Context) (err error) { // No answer is no excuse for a node.
-			holder, err = f.lease("").RecentHolder(ctx, longestRestart)
-			return err
-		})
+		holder, _ = f.recentHolder(ctx) // No answer is no excuse for a node.
 	}
 	return holder != ""
+}
+
+func (f *Fleet) recentHolder(ctx context.Context) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, glance)
+	defer cancel()
+	return f.lease("").RecentHolder(ctx, longestRestart)
 }

@@ -129,7 +129,7 @@ func (c *randomCase) wantUpdate(outOfService []string, members int) {
 }
 
 func (c *randomCase) wantRoles(goal fleet.RoleGoal) {
-	goal.Nodes = map[string]fleet.Assignment{}
+	goal.Nodes, goal.AllowFewerMembers = map[string]fleet.Assignment{}, true
 	wanted := map[string]sandbox.Roles{}
 	for _, node := range c.box.Nodes() {
 		roles := node.Roles

@@ -73,7 +73,12 @@ func (f *Fleet) observeRoles(ctx context.Context, goal RoleGoal) (world, error) 
 				ListIDs(going), f.kube.controllerIDs())}
 		}
 	}
-	return f.settle(ctx, w, setOf(draft.ids(grantWorker, join)))
+	if len(draft.ids(leave)) > 0 {
+		if w.encrypted, err = f.storageIsEncrypted(ctx); err != nil {
+			return w, err
+		}
+	}
+	return f.settle(ctx, w, setOf(draft.ids(grantWorker, join)), setOf(draft.ids(revokeWorker)))
 }
 
 // PredictRoles makes the fleet show the nodes as a plan will leave them.

@@ -24,6 +24,8 @@ type RoleGoal struct {
 	MaxDemotions int
 	// AbandonVolumes lets a node go although it has bound local volumes.
 	AbandonVolumes bool
+	// AllowFewerMembers lets a running voter leave although fewer than three remain, and storage is encrypted.
+	AllowFewerMembers bool
 	// Remove deletes the nodes once they have no roles, and SkipDecommissioning does so even if they are up.
 	Remove, SkipDecommissioning bool
 }
@@ -41,6 +43,7 @@ const (
 	leave
 	deleteNode
 	restart
+	prove
 )
 
 // A Step is one change to one node.
@@ -109,12 +112,25 @@ func planRoles(w world, goal RoleGoal) (Plan, error) {
 		p.Notes = append(p.Notes, quorumNote(p.moments))
 		if end := p.quorumOf(p.voters, ""); end.voters < 3 {
 			p.note("with fewer than three members and encrypted storage, the restart of any member ends the cluster for good")
+			p.guardShrinking(w, end.voters)
 		}
 	}
 	if goal.Remove {
 		p.deleteNodes(absent)
 	}
 	return p.Plan, p.err()
+}
+
+// guardShrinking catches, above all, a replacement whose removal comes before its addition.
+func (p *rolePlanner) guardShrinking(before world, remaining int) {
+	running := slices.DeleteFunc(p.ids(leave), func(id string) bool {
+		node, _ := before.nodes.Find(id)
+		return !before.voters[id] || before.dead(id) || node.hoped
+	})
+	if len(running) > 0 && before.encrypted && !p.goal.AllowFewerMembers {
+		p.refuse("taking the running %s out of the consensus would leave only %d of the three members that encrypted storage needs to survive a restart. "+
+			"Add the new member first, in an earlier run or a unit wired before this one. To shrink the cluster, set allowFewerMembers: true", ListIDs(running), remaining)
+	}
 }
 
 func (p *rolePlanner) add(a action, id, format string) {

@@ -29,7 +29,7 @@ func (f *Fleet) PlanUpdate(ctx context.Context, goal UpdateGoal) (Plan, error) {
 	// The lock's holder may be done by the time the nodes have settled, with one of them read as down.
 	excused := f.busy(ctx)
 	if !excused {
-		if w, err = f.settle(ctx, w, setOf(goal.Nodes)); err != nil {
+		if w, err = f.settle(ctx, w, setOf(goal.Nodes), nil); err != nil {
 			return Plan{}, err
 		}
 		excused = len(f.disrupting) > 0
@@ -66,9 +66,10 @@ func (f *Fleet) storageIsEncrypted(ctx context.Context) (bool, error) {
 }
 
 // Update performs a rolling update, and stops at the first failure. It is safe to stop anywhere and run again.
-// It returns the nodes that it told to restart and did not see come back, for [UpdateGoal.Restarting].
+// After a failure, the fleet refuses further updates, as they may be of the same image.
+// It returns the nodes that were told to restart and not seen to work, for [UpdateGoal.Restarting].
 func (f *Fleet) Update(ctx context.Context, goal UpdateGoal, run Run) (restarting []string, err error) {
-	r := &rollout{Fleet: f, goal: goal, run: run.withoutRepeats(), stages: map[string]stage{}, cordoned: map[string]bool{}}
+	r := &rollout{Fleet: f, goal: goal, run: run.withoutRepeats(), stages: map[string]stage{}, cordoned: map[string]bool{}, unproven: setOf(goal.Restarting)}
 	if r.encrypted, err = f.storageIsEncrypted(ctx); err != nil {
 		return goal.Restarting, err
 	}
@@ -77,18 +78,20 @@ func (f *Fleet) Update(ctx context.Context, goal UpdateGoal, run Run) (restartin
 	}
 	defer r.held.release(ctx)
 	defer f.Forget()
+	if f.failedUpdate != nil {
+		return goal.Restarting, fmt.Errorf("no node was touched, as the update %s has failed in this run", *f.failedUpdate)
+	}
 	if err = r.roll(ctx); err == nil {
 		return nil, nil
 	}
+	f.failedUpdate = &run.Owner
 	if ctx.Err() != nil {
 		err = fmt.Errorf("the update was interrupted: %w", ctx.Err())
 	}
-	restarting = r.at(restarted)
-	idle := slices.DeleteFunc(slices.Sorted(maps.Keys(r.cordoned)), func(id string) bool { return r.stages[id] == restarted })
+	restarting = slices.Concat(r.at(restarted), slices.DeleteFunc(slices.Clone(goal.Restarting), func(id string) bool { return !r.unproven[id] }))
+	restarting = slices.Compact(slices.Sorted(slices.Values(restarting)))
+	idle := slices.DeleteFunc(slices.Sorted(maps.Keys(r.cordoned)), func(id string) bool { return r.stages[id] == restarted || r.unproven[id] })
 	err = errors.Join(err, tidy(ctx, func(ctx context.Context) error { return f.kube.uncordon(ctx, idle) }))
-	if len(r.stages) == 0 {
-		restarting = goal.Restarting
-	}
 	return restarting, fmt.Errorf("%w\n%s", err, r.summary())
 }
 
@@ -111,6 +114,8 @@ type rollout struct {
 	encrypted bool
 	held      *lock
 	cordoned  map[string]bool
+	// unproven holds the nodes that an earlier run may have restarted, until they are seen to work.
+	unproven map[string]bool
 	// position words how far the rollout has come, for the progress line.
 	position string
 
@@ -154,7 +159,7 @@ func (r *rollout) summary() string {
 }
 
 func (r *rollout) roll(ctx context.Context) error {
-	if err := r.uncordonFinished(ctx); err != nil {
+	if err := r.inheritCordons(ctx); err != nil {
 		return err
 	}
 	for number := 1; ; number++ {
@@ -180,12 +185,13 @@ func (r *rollout) roll(ctx context.Context) error {
 	}
 }
 
-func (r *rollout) uncordonFinished(ctx context.Context) error {
+// inheritCordons takes over the cordons of an earlier run, which are all that a killed one leaves behind.
+func (r *rollout) inheritCordons(ctx context.Context) error {
 	w, err := r.observe(ctx, r.goal.OutOfService)
 	if err != nil {
 		return err
 	}
-	if _, running := r.kube.state(); running {
+	if r.held.hasKubernetes() {
 		if w.cordons, err = r.kube.api.Cordons(ctx); err != nil {
 			return err
 		}
@@ -193,17 +199,17 @@ func (r *rollout) uncordonFinished(ctx context.Context) error {
 	// A node that an earlier run restarted may be found up to date at any moment, and then never has a turn.
 	for _, id := range r.goal.Nodes {
 		if w.cordons[id] == forUpdate {
-			r.cordoned[id] = true
+			r.cordoned[id], r.unproven[id] = true, true
 		}
 	}
-	return r.uncordonCurrent(ctx, w.nodes)
+	return nil
 }
 
-// uncordonCurrent lifts our cordon from the nodes that run the wanted version.
+// uncordonCurrent lifts our cordon from the nodes that run the wanted version, and work.
 func (r *rollout) uncordonCurrent(ctx context.Context, nodes Nodes) error {
 	current := slices.DeleteFunc(slices.Sorted(maps.Keys(r.cordoned)), func(id string) bool {
 		node, ok := nodes.Find(id)
-		return !ok || !r.goal.Version.Matches(node.Version)
+		return !ok || !r.goal.Version.Matches(node.Version) || r.unproven[id]
 	})
 	if len(current) == 0 {
 		return nil

@@ -23,6 +23,7 @@ type UpdateGoal struct {
 	// AllowDowntime lets a member restart at the cost of the quorum, provided that storage is not encrypted.
 	AllowDowntime bool
 	// Restarting lists the nodes that an earlier run left restarting. They are waited for, and not taken for dead.
+	// One that is on the wanted version must prove to work, and one that is not goes first.
 	Restarting []string
 }
 
@@ -42,6 +43,7 @@ func planUpdate(w world, goal UpdateGoal, encrypted bool) (updatePlan, error) {
 	var r refusals
 	var workers, members Nodes
 	var skipped, newer []string
+	restarting := setOf(goal.Restarting)
 	for _, id := range slices.Sorted(slices.Values(goal.Nodes)) {
 		node, known := w.nodes.Find(id)
 		if !known {
@@ -59,15 +61,22 @@ func planUpdate(w world, goal UpdateGoal, encrypted bool) (updatePlan, error) {
 			continue
 		}
 		if p.serving = append(p.serving, *node); current {
+			if restarting[id] {
+				p.Steps = append(p.Steps, Step{id, fmt.Sprintf("wait until node %s, which an earlier run restarted, works", id), prove})
+			}
 			continue
 		}
 		if goal.Version.Precedes(node.Version) {
 			newer = append(newer, fmt.Sprintf("%s (%s)", id, node.Version))
 		}
+		group := &workers
 		if w.isMember(*node) {
-			members = append(members, *node)
+			group = &members
+		}
+		if restarting[id] {
+			*group = slices.Insert(*group, 0, *node)
 		} else {
-			workers = append(workers, *node)
+			*group = append(*group, *node)
 		}
 	}
 	if skipped != nil {

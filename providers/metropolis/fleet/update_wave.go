@@ -45,7 +45,7 @@ func (r *rollout) checkClear(ctx context.Context, choose func(world, updatePlan)
 	if r.held.lacksLease() {
 		return errStale
 	}
-	if err := r.uncordonCurrent(ctx, w.nodes); err != nil {
+	if err := errors.Join(r.proveInherited(ctx, w), r.uncordonCurrent(ctx, w.nodes)); err != nil {
 		return err
 	}
 	if _, regardless := planUpdate(w.hopeful(everyNode), r.goal, r.encrypted); regardless != nil {
@@ -56,6 +56,11 @@ func (r *rollout) checkClear(ctx context.Context, choose func(world, updatePlan)
 		return err
 	}
 	needed := slices.Clone(choose(w, plan))
+	if slices.ContainsFunc(needed, func(n Node) bool { return n.HasRole(entities.KubernetesController) }) {
+		if err := r.updatedControllersServe(ctx, w); err != nil {
+			return err
+		}
+	}
 	if slices.ContainsFunc(needed, w.isMember) {
 		if len(needed) > 1 {
 			return final(fmt.Errorf("one of %s has become a consensus member meanwhile", ListIDs(needed.ids())))
@@ -162,6 +167,10 @@ func (r *rollout) stage(ctx context.Context, nodes Nodes) error {
 // restart restarts the nodes and waits for them. It calls meanwhile each time that it has asked.
 func (r *rollout) restart(ctx context.Context, wave Nodes, meanwhile func()) error {
 	defer r.kube.shun("")
+	kubelets, err := r.readKubelets(ctx, wave)
+	if err != nil {
+		return err
+	}
 	for try := 1; ; try++ {
 		// Draining and installing took time, so nothing that was judged before still holds.
 		ids := wave.ids()
@@ -181,7 +190,7 @@ func (r *rollout) restart(ctx context.Context, wave Nodes, meanwhile func()) err
 		r.say("restarting " + ListIDs(wave.ids()))
 		boots := make([]*boot, len(wave))
 		for i, node := range wave {
-			boots[i] = &boot{before: node}
+			boots[i] = &boot{before: node, kubelet: kubelets[node.ID]}
 			if r.mark(node.ID, restarted); node.HasRole(entities.KubernetesController) {
 				r.kube.shun(node.ID)
 			}
@@ -210,14 +219,18 @@ func (r *rollout) restart(ctx context.Context, wave Nodes, meanwhile func()) err
 // A boot is one node's restart.
 type boot struct {
 	before Node
+	// kubelet is the node's kubelet before the restart, or nil if it need not be ready afterwards.
+	kubelet *kube.Kubelet
+	// fault is why the node, which is back and healthy, does not work yet.
+	fault error
 	// doubt is the error of the request, which may have been carried out all the same.
 	doubt error
 	// answeringSince is when a node in doubt began to answer, without a break, under its old boot id.
 	answeringSince time.Time
 }
 
-// awaitBoots waits until each node has a new boot id, the wanted version and health. It returns those that turn out
-// never to have had the request. A failure does not cut short the wait for the others, so that they are uncordoned.
+// awaitBoots waits until each node has a new boot id, the wanted version and health, and works. It returns those that turn
+// out never to have had the request. A failure does not cut short the wait for the others, so that they are uncordoned.
 func (r *rollout) awaitBoots(ctx context.Context, boots []*boot) (missed []*boot, err error) {
 	var failures []error
 	err = until(ctx, r.run.Timeout, func() error {
@@ -225,6 +238,12 @@ func (r *rollout) awaitBoots(ctx context.Context, boots []*boot) (missed []*boot
 		if err != nil {
 			return fmt.Errorf("node %s was told to restart, and the cluster does not answer: %w", boots[0].before.ID, err)
 		}
+		_ = each(boots, func(b *boot) error {
+			if now, listed := nodes.Find(b.before.ID); listed && now.BootID != b.before.BootID && now.Health == entities.Healthy {
+				b.fault = r.works(ctx, *now, b.kubelet)
+			}
+			return nil
+		})
 		var pending []error
 		boots = slices.DeleteFunc(boots, func(b *boot) bool {
 			id := b.before.ID
@@ -239,19 +258,17 @@ func (r *rollout) awaitBoots(ctx context.Context, boots []*boot) (missed []*boot
 				return false
 			case !r.goal.Version.Matches(now.Version):
 				r.mark(id, fellBack)
+				delete(r.unproven, id)
 				failures = append(failures, fmt.Errorf("node %s restarted on the wrong version: wanted %v, running %s. "+
 					"Either the image failed to boot and the node fell back, or the image is not of that version", id, r.goal.Version, now.Version))
 			case now.Health != entities.Healthy:
 				pending = append(pending, fmt.Errorf("node %s runs %s, but is not healthy (%s)", id, now.Version, now.Health))
 				return false
+			case b.fault != nil:
+				pending = append(pending, b.fault)
+				return false
 			default:
-				// What follows the update may use any controller.
-				if now.HasRole(entities.KubernetesController) {
-					if err := r.kube.serves(ctx, now.Node); err != nil {
-						pending = append(pending, err)
-						return false
-					}
-				}
+				delete(r.unproven, id)
 				r.mark(id, updated)
 			}
 			return true

@@ -17,6 +17,8 @@ type Run struct {
 	Owner string
 	// Timeout bounds each wait: for the lock, a drain, a promotion, an installation or a restart.
 	Timeout time.Duration
+	// LeaseOptional goes on with this process's lock alone, if Kubernetes does not answer.
+	LeaseOptional bool
 	// Progress, if set, hears a line of status whenever that changes.
 	Progress func(status string)
 }

@@ -28,6 +28,8 @@ type world struct {
 	// cordons holds our reasons by node, and volumes the local volumes. Both are read only when they matter.
 	cordons map[string]string
 	volumes map[string][]kube.LocalVolume
+	// encrypted says that disks may need a leader to unlock. It is read only when a member is to leave.
+	encrypted bool
 }
 
 // observe returns the world as last read, with any predictions applied.
@@ -62,9 +64,10 @@ func (f *Fleet) observe(ctx context.Context, outOfService []string) (w world, er
 
 // settle reads again until the health of the members, and of the given nodes, can be told. A new leader knows
 // nobody's, a node that has just come up has yet to beat, and one reading of a timeout may be a flicker.
-func (f *Fleet) settle(ctx context.Context, w world, ids map[string]bool) (world, error) {
+// A first beat is awaited only from the nodes that are needed, and not from those that go.
+func (f *Fleet) settle(ctx context.Context, w world, needed, going map[string]bool) (world, error) {
 	for deadline := time.Now().Add(heartbeatTimeout + flicker); time.Now().Before(deadline); {
-		if !slices.ContainsFunc(w.nodes, func(n Node) bool { return w.inDoubt(n, ids[n.ID]) }) {
+		if !slices.ContainsFunc(w.nodes, func(n Node) bool { return w.inDoubt(n, needed[n.ID], going[n.ID]) }) {
 			break
 		}
 		if err := sleep(ctx, 250*time.Millisecond); err != nil {
@@ -80,14 +83,14 @@ func (f *Fleet) settle(ctx context.Context, w world, ids map[string]bool) (world
 	return w, nil
 }
 
-func (w world) inDoubt(n Node, concerned bool) bool {
+func (w world) inDoubt(n Node, needed, going bool) bool {
 	switch {
 	case n.State != entities.NodeUp || n.Health == entities.Healthy || w.outOfService[n.ID]:
 		return false
-	case w.isMember(n):
+	case w.isMember(n) || going:
 		return n.Health == entities.HealthUnknown || n.flickers()
 	}
-	return concerned && (n.Health == entities.HealthUnknown || n.flickers() || n.HeartbeatAge == metropolis.Never)
+	return needed && (n.Health == entities.HealthUnknown || n.flickers() || n.HeartbeatAge == metropolis.Never)
 }
 
 func (n Node) flickers() bool {
@@ -112,7 +115,8 @@ func (w world) reliable(id string) bool {
 // dead reports whether a node is known not to be running.
 func (w world) dead(id string) bool {
 	node, ok := w.nodes.Find(id)
-	return !ok || node.State != entities.NodeUp || node.Health == entities.HeartbeatTimeout || node.Health != entities.Healthy && w.outOfService[id]
+	return !ok || node.State != entities.NodeUp || node.Health == entities.HeartbeatTimeout && !node.flickers() ||
+		node.Health != entities.Healthy && w.outOfService[id]
 }
 
 // hopeful returns the world in which the chosen nodes are back from a restart.
@@ -120,7 +124,7 @@ func (w world) hopeful(chosen func(id string) bool) world {
 	w.nodes = slices.Clone(w.nodes)
 	for i, node := range w.nodes {
 		if node.State == entities.NodeUp && !w.outOfService[node.ID] && chosen(node.ID) {
-			w.nodes[i].Health = entities.Healthy
+			w.nodes[i].Health, w.nodes[i].hoped = entities.Healthy, node.Health != entities.Healthy
 		}
 	}
 	return w
