@@ -60,7 +60,7 @@ func TestFleetExampleFromBootstrapToDestroy(t *testing.T) {
 	masters := bootMachines(t, box, bootParameters(t, stack, "firstParameters"), 1)
 	founder := masters[0]
 	configure(map[string][]string{"masters": masters})
-	stack.Up()
+	stack.Up().Has("give it renamedFrom")
 
 	t.Log("three masters and twenty workers")
 	join := bootParameters(t, stack, "joinParameters")

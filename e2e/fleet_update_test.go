@@ -123,3 +123,13 @@ func TestN3_TheNodeWeTalkThroughGoesAway(t *testing.T) {
 		t.Errorf("the leader %s was not the last of %v", leader, order)
 	}
 }
+
+func TestFleetRemembersABrokenControllerThroughARefresh(t *testing.T) {
+	r := newFleetRig(t, sandbox.Options{})
+	broken := r.followers()[0]
+	r.must(r.box.SetUpdateBehaviour(broken, sandbox.BreaksKubernetes))
+	r.units(fleetOn("os", "os-update", fleetUpdateArgs("timeout: 4s"), broken))
+	r.Fail("up", "--skip-preview")
+	r.Run("refresh", "--skip-preview")
+	r.Fail("up", "--skip-preview").Has("An earlier run updated it", broken)
+}
