@@ -2,7 +2,6 @@ package resources
 
 import (
 	"context"
-	"fmt"
 	"path/filepath"
 
 	"github.com/metrostate-io/metrostate/contract"
@@ -24,11 +23,11 @@ var KubernetesCluster = &contract.Lookup[KubeconfigQuery, entities.K8sCluster]{
 	Read: func(ctx context.Context, _ *contract.Call, query KubeconfigQuery) (cluster entities.K8sCluster, err error) {
 		config, err := loadKubeconfig(query.Kubeconfig)
 		if err != nil {
-			return cluster, fmt.Errorf("kubeconfig: %w", err)
+			return cluster, err
 		}
 		client, err := kube.NewClient(config)
 		if err != nil {
-			return cluster, fmt.Errorf("kubeconfig: %w", err)
+			return cluster, err
 		}
 		found, err := client.Describe(ctx)
 		cluster = entities.K8sCluster{ID: found.ID, CNI: found.CNI, APIEndpoints: []entities.L4Endpoint{config.APIEndpoint()}, Kubeconfig: config.JSON()}
