@@ -30,6 +30,10 @@ func (t Target) open(call *contract.Call) (*fleet.Fleet, fleet.Run, error) {
 		Progress:      func(status string) { call.Progress("%s", status) },
 		LeaseOptional: strings.EqualFold(strings.TrimSpace(os.Getenv(fleet.EnvLeaseOptional)), "true"),
 	}
+	// Only the unit that declared second has failed so far. The first must not go on and act.
+	if err := ledgerOf(call).Contradiction(); err != nil {
+		return nil, run, contract.Refuse(err)
+	}
 	f, err := connect(call, t.Connection)
 	if err == nil {
 		run.Timeout, err = time.ParseDuration(t.Timeout)
@@ -65,9 +69,13 @@ func stepsOf(plan fleet.Plan) (steps []contract.Step) {
 var DeclareIntents = &contract.Lookup[fleet.Intents, struct{}]{
 	Token: Package + ":metropolis:declareIntents",
 	Read: func(_ context.Context, call *contract.Call, intents fleet.Intents) (struct{}, error) {
-		ledger, _ := contract.Shared(call, "", func(context.Context) (*fleet.Ledger, error) { return &fleet.Ledger{}, nil })
-		return struct{}{}, ledger.Declare(intents)
+		return struct{}{}, ledgerOf(call).Declare(intents)
 	},
+}
+
+func ledgerOf(call *contract.Call) *fleet.Ledger {
+	ledger, _ := contract.Shared(call, "", func(context.Context) (*fleet.Ledger, error) { return &fleet.Ledger{}, nil })
+	return ledger
 }
 
 // sketchNotes shows the notes of a sketch, which has no other place for them.

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -24,6 +25,7 @@ type Intents struct {
 type Ledger struct {
 	mu     sync.Mutex
 	wishes map[topic]wish
+	first  error
 }
 
 type topic struct{ subject, aspect string }
@@ -64,5 +66,13 @@ func (l *Ledger) Declare(in Intents) error {
 			declare(subject, name, in.Settings[name], text)
 		}
 	}
+	l.first = cmp.Or(l.first, r.err())
 	return r.err()
+}
+
+// Contradiction returns the first error of Declare, if there was one.
+func (l *Ledger) Contradiction() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.first
 }
