@@ -198,7 +198,7 @@ func TestYAMLUnitsShareARunAndKeepTheirSecrets(t *testing.T) {
 	q.expectAllNodesInDNS()
 
 	q.inYAML(append(edits, "fqdn: nodes.", "fqdn: no_such name.", "- ${zone.dnsProvider}\n\n", `- {id: x, domain: sandbox.test, implRef: {package: "${tsig}", data: {}}}`+"\n\n")...)
-	transcript += q.Fail("preview").Has(`unit "names" (k8s.cluster-dns)`, "dnsProviders.0.implRef.package: [secret] is not a valid value", "fqdn: ").Text
+	transcript += q.Fail("preview").Has(`unit "names" (k8s.cluster-dns)`, "dnsProviders.0.implRef.package: \"[secret]\" is not a valid value", "fqdn: ").Text
 	q.ExpectNoSecrets(transcript, append(telltales, q.box.DNS().KeySecret())...)
 	q.Run("destroy", "--skip-preview")
 	expectEqual(t, "names left after destroy", q.box.DNS().Names(), nil)
