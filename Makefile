@@ -101,6 +101,6 @@ demo: .tools/bin/pulumi
 
 # .tools stays, as it is slow to build again.
 clean:
-	rm -rf bin dist .demo
+	rm -rf bin dist .demo editor/bundle/app
 
 -include editor/editor.mk

@@ -80,6 +80,10 @@ func (c *Client) Nodes(ctx context.Context, filter string) ([]NodeStatus, error)
 		if nodes[i], err = nodeStatus(node); err != nil {
 			return nil, fmt.Errorf("%s: %w", what, err)
 		}
+		// A caller that sees a new member here may remove the old ones before the resolver next looks.
+		if status := node.GetStatus(); c.channels == nil && node.GetRoles().GetConsensusMember() != nil {
+			c.resolver.learnMember(ctx, node.GetId(), curatorAddress(status.GetExternalAddress(), status.GetRunningCurator().GetPort()))
+		}
 	}
 	return nodes, nil
 }

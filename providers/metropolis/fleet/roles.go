@@ -180,7 +180,9 @@ func (c *roleChange) advance(ctx context.Context) (done bool, err error) {
 	if c.taken[first] == 3 {
 		return false, final(fmt.Errorf("something keeps undoing the step %q", first.Text))
 	}
-	c.run.Progress(fmt.Sprintf("%s (%d steps to go)", first.Text, len(plan.Steps)))
+	if first.action != awaitVote { // That step reports itself as a wait, again and again.
+		c.run.Progress(fmt.Sprintf("%s (%d steps to go)", first.Text, len(plan.Steps)))
+	}
 	if err = c.perform(ctx, w, first, plan.ids(first.action)); err == nil {
 		c.taken[first]++
 	}
