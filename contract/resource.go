@@ -112,7 +112,7 @@ func (res *Resource[In, State]) register(s *Scope, inputs Wire[In], opts []pulum
 			if err != nil {
 				return nil, s.blame(err)
 			}
-			return at(value, name), nil
+			return sharded(at(value, name)), nil
 		})
 	}
 	registered := new(registeredResource)

@@ -20,6 +20,8 @@ type resourceCall struct {
 	*Call
 	servedResource
 	news, olds, saved tree
+	// storedNews and storedOlds are the inputs as the engine has them.
+	storedNews, storedOlds tree
 }
 
 func (s *server) resourceCall(urn string, news, olds, saved *structpb.Struct) (*resourceCall, error) {
@@ -28,7 +30,7 @@ func (s *server) resourceCall(urn string, news, olds, saved *structpb.Struct) (*
 	if c.servedResource, ok = s.operations[string(c.URN.Type())].(servedResource); !ok {
 		return nil, fmt.Errorf("%w: there is no resource type %s", errVersionMismatch, c.URN.Type())
 	}
-	for target, properties := range map[*tree]*structpb.Struct{&c.news: news, &c.olds: olds, &c.saved: saved} {
+	for target, properties := range map[*tree]*structpb.Struct{&c.storedNews: news, &c.storedOlds: olds, &c.saved: saved} {
 		if properties != nil {
 			var err error
 			if *target, err = fromRPC(properties); err != nil {
@@ -36,6 +38,7 @@ func (s *server) resourceCall(urn string, news, olds, saved *structpb.Struct) (*
 			}
 		}
 	}
+	c.news, c.olds = mapChildren(c.storedNews, unsharded), mapChildren(c.storedOlds, unsharded)
 	c.Witness(revisionOf(c.saved))
 	c.secrets = []tree{c.news, c.olds}
 	return c, nil
@@ -65,7 +68,7 @@ func (s *server) Diff(ctx context.Context, req *pulumirpc.DiffRequest) (*pulumir
 		return nil, err
 	}
 	changes := detailedDiff{}
-	changes.compare(nil, c.olds, c.news)
+	changes.compare(nil, c.storedOlds, c.storedNews)
 	if at(c.saved, driftKey) != nil {
 		changes[driftKey] = &pulumirpc.PropertyDiff{Kind: pulumirpc.PropertyDiff_DELETE}
 	}
@@ -75,7 +78,7 @@ func (s *server) Diff(ctx context.Context, req *pulumirpc.DiffRequest) (*pulumir
 		steps, err := c.steps(ctx, c.Call, c.news, c.saved)
 		changed = err != nil || len(steps) > 0
 		for _, step := range steps {
-			changes.add(step.Path, pulumirpc.PropertyDiff_UPDATE)
+			changes.add(storedPath(c.storedNews, step.Path), pulumirpc.PropertyDiff_UPDATE)
 		}
 	}
 	if !changed {

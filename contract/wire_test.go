@@ -138,3 +138,20 @@ func TestAFieldCanBeHandedToAnotherProvider(t *testing.T) {
 		t.Errorf("got %+v, %v", result, err)
 	}
 }
+
+func TestLargeMapsAreStoredInPartsAndComeBackWhole(t *testing.T) {
+	for _, size := range []int{0, 1, mostUnsharded, mostUnsharded + 1, 3000} {
+		nodes := map[string]tree{}
+		for i := range size {
+			nodes[fmt.Sprint("node-", i)] = map[string]tree{"index": float64(i)}
+		}
+		stored := sharded(nodes)
+		if len(stored.(map[string]tree)) > mostUnsharded || !reflect.DeepEqual(unsharded(stored), tree(nodes)) {
+			t.Errorf("%d keys were stored under %d, or did not come back", size, len(stored.(map[string]tree)))
+		}
+		inputs := map[string]tree{"nodes": stored}
+		if path := storedPath(inputs, []string{"nodes", "node-0", "index"}); size > 0 && at(inputs, path...) != 0.0 {
+			t.Errorf("with %d keys, nothing is at %v", size, path)
+		}
+	}
+}

@@ -66,7 +66,8 @@ units:
       cluster: prod.cluster
 `
 
-// asSlowAsEtcd makes a sandbox take approvals one at a time, at the best pace measured on a real control plane.
+// asSlowAsEtcd makes a sandbox take approvals one at a time, at a pace in the range measured on a real control plane:
+// 1.4 to 4.4 s for a thousand.
 func asSlowAsEtcd(box *sandbox.Sandbox) {
 	const pace = 1400 * time.Microsecond
 	var leaderLock sync.Mutex
@@ -84,7 +85,7 @@ func BenchmarkApproval(b *testing.B) {
 	for _, leader := range []struct {
 		name    string
 		prepare func(*sandbox.Sandbox)
-	}{{"a leader that takes no time", func(*sandbox.Sandbox) {}}, {"a leader that takes 1.4 ms a write", asSlowAsEtcd}} {
+	}{{"a leader that takes no time", func(*sandbox.Sandbox) {}}, {"a leader as slow as a real one", asSlowAsEtcd}} {
 		against := func(work func(*testing.B, *sandbox.Sandbox) time.Duration) trial {
 			return func(b *testing.B) time.Duration {
 				box := stacktest.Sandbox(b, sandbox.Options{Pending: 1000})
