@@ -34,8 +34,11 @@ func (res *Resource[In, State]) validate(news tree) (problems []Problem) {
 }
 
 func (res *Resource[In, State]) declare(call *Call, news tree) error {
+	if res.Declare == nil {
+		return nil
+	}
 	inputs, _, err := decode[In](news)
-	if err != nil || res.Declare == nil {
+	if err != nil {
 		return err
 	}
 	return res.Declare(call, inputs)

@@ -79,6 +79,9 @@ func TestWorkloadsFollowTheClustersQuirks(t *testing.T) {
 	c.expect(db, "status.readyReplicas", "2")
 	c.expect("/api/v1/namespaces/data/secrets/db-env", "data.PASSWORD", base64.StdEncoding.EncodeToString([]byte(password)))
 	expectEndpoints("[192.0.2.1:51820 vpn.vpn.svc:51820]")
+	stack.Graph(addonWorkloads, "      tunInterface:", "      volumes: [{name: state, path: /state, size: 1Gi}]\n      tunInterface:")
+	transcript += stack.Up().Text
+	c.expect(vpn, "spec.strategy", `{"type":"Recreate"}`)
 	outputs := stacktest.JSON[addonJSON](stack, "stack", "output", "--json")
 	for path, want := range map[string]string{
 		"interface.name": "wg0", "interface.workload.type": "k8s.deployment", "set.type": "k8s.stateful-set",

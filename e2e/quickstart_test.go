@@ -38,6 +38,7 @@ func TestQuickstartConvergesInOneUpdate(t *testing.T) {
 	expectEqual(t, "node listings in a run with no change", q.box.Calls()["GetNodes"], 1)
 
 	cluster := stacktest.StackOutput[entities.K8sCluster](q.Stack, "cluster")
+	expectEqual(t, "external IPs", cluster.ExternalIPs, addressesOf(q.box, q.box.Workers()))
 	more, err := q.box.AddMachines(sandbox.Machine{})
 	must(t, err)
 	q.Setenv("SANDBOX_PENDING_NODES=" + strings.Join(append(waiting, more...), ","))

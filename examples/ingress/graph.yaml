@@ -20,7 +20,7 @@ units:
     inputs:
       k8sCluster: prod.k8sCluster
 
-  # Answers on ports 80 and 443 of every node.
+  # Answers on ports 80 and 443 of every worker.
   traefik:
     type: k8s.traefik-gateway
     inputs:

@@ -76,6 +76,8 @@ var ClusterNodes = &contract.Lookup[NodeQuery, NodeList]{
 // Addresses are those that the nodes in service report, in the order of the nodes' ids.
 type Addresses struct {
 	Reported []string `json:"reported"`
+	// Workers are those of the Kubernetes workers, the only nodes that answer for a service.
+	Workers []string `json:"workers"`
 	// Lacking holds the ids of the nodes that report none.
 	Lacking []string `json:"lacking"`
 	// Incomplete says that nodes are joining whose addresses a preview cannot tell.
@@ -89,6 +91,9 @@ var ClusterAddresses = &contract.Lookup[View, Addresses]{
 		_, nodes, err := view.read(ctx, call)
 		for _, node := range nodes.InService(view.OutOfService) {
 			found.Reported = append(found.Reported, entities.Hosts(node.Endpoints)...)
+			if node.HasRole(entities.KubernetesWorker) {
+				found.Workers = append(found.Workers, entities.Hosts(node.Endpoints)...)
+			}
 			found.Incomplete = found.Incomplete || node.Joining
 			if len(node.Endpoints) == 0 && !node.Joining {
 				found.Lacking = append(found.Lacking, node.ID)

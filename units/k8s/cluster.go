@@ -30,14 +30,19 @@ func OutputsOf(cluster contract.Wire[entities.K8sCluster], endpoints contract.Wi
 	}
 }
 
-// Exposed returns the outputs of a cluster whose endpoints are its external IPs.
+// Exposed returns the outputs of a cluster whose endpoints and external IPs are given as text.
 func Exposed(
-	cluster contract.Wire[entities.K8sCluster], externalIPs contract.Wire[[]string], apiEndpoints contract.Wire[[]entities.L4Endpoint], quirks contract.Wire[entities.Quirks],
+	cluster contract.Wire[entities.K8sCluster], hosts, externalIPs contract.Wire[[]string],
+	apiEndpoints contract.Wire[[]entities.L4Endpoint], quirks contract.Wire[entities.Quirks],
 ) ClusterOutputs {
-	endpoints := contract.Derive(func(r *contract.Reader) ([]entities.L3Endpoint, error) {
-		return entities.PatchEndpoints[entities.L3Endpoint](nil, entities.Replace, contract.Get(r, externalIPs), nil)
+	parsed := func(r *contract.Reader, texts contract.Wire[[]string]) ([]entities.L3Endpoint, error) {
+		return entities.PatchEndpoints[entities.L3Endpoint](nil, entities.Replace, contract.Get(r, texts), nil)
+	}
+	endpoints := contract.Derive(func(r *contract.Reader) ([]entities.L3Endpoint, error) { return parsed(r, hosts) })
+	canonical := contract.Derive(func(r *contract.Reader) ([]string, error) {
+		addresses, err := parsed(r, externalIPs)
+		return entities.Hosts(addresses), err
 	})
-	canonical := contract.Derive(func(r *contract.Reader) ([]string, error) { return entities.Hosts(contract.Get(r, endpoints)), nil })
 	return OutputsOf(contract.With(cluster,
 		contract.Set(func(c *entities.K8sCluster) *[]string { return &c.ExternalIPs }, canonical),
 		contract.Set(func(c *entities.K8sCluster) *entities.Quirks { return &c.Quirks }, quirks),

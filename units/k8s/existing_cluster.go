@@ -51,7 +51,7 @@ var existingCluster = contract.Define(family, contract.Definition[ExistingCluste
 		if s.Given("externalIps") {
 			externalIPs = contract.From(args.ExternalIPs)
 		}
-		out.ClusterOutputs = Exposed(cluster, externalIPs, contract.Field(cluster, apiEndpointsField), contract.From(args.Quirks))
+		out.ClusterOutputs = Exposed(cluster, externalIPs, externalIPs, contract.Field(cluster, apiEndpointsField), contract.From(args.Quirks))
 		return nil
 	},
 })

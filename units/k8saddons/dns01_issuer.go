@@ -177,7 +177,7 @@ func (s solver) spec(secretName string) fields {
 	dns01 := fields{"cloudflare": fields{"apiTokenSecretRef": credential}}
 	if s.Provider.ImplRef.Package == entities.RFC2136 {
 		dns01 = fields{"rfc2136": fields{
-			"nameserver": settings.Server, "tsigKeyName": settings.KeyName,
+			"nameserver": settings.Server, "protocol": "TCP", "tsigKeyName": settings.KeyName,
 			"tsigAlgorithm": tsigAlgorithms[settings.KeyAlgorithm], "tsigSecretSecretRef": credential,
 		}}
 	}

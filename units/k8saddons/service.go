@@ -45,7 +45,7 @@ func (s *site) expose(external pulumix.Input[bool]) (e exposure) {
 		usable := entities.FilterEndpoints(all, []entities.Visibility{entities.Public, entities.External})
 		if err == nil && len(usable) == 0 {
 			err = errors.New("the cluster has no external IP, other than loopback and link-local ones, on which to expose a service. " +
-				"On the cluster's unit, set externalIps, internalIpsPolicy or the quirk externalServiceType: LoadBalancer")
+				"On Metropolis, only workers have one. On the cluster's unit, set externalIps, internalIpsPolicy or the quirk externalServiceType: LoadBalancer")
 		}
 		return usable, err
 	})

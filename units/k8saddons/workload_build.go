@@ -86,8 +86,11 @@ func buildWorkload(scope *contract.Scope, args *WorkloadArgs, out *Workload) err
 		first = append(first, a.create(a.governing, fields{"spec": fields{"clusterIP": "None", "selector": selector(name)}}))
 		spec["serviceName"], spec["volumeClaimTemplates"] = a.governing.name, computed(a.claimTemplates)
 	} else if a.Given("volumes") {
-		// The old pod must let go of its volumes first. Unlike the strategy Recreate, this can be set on a live deployment.
-		spec["strategy"] = fields{"type": "RollingUpdate", "rollingUpdate": fields{"maxSurge": 0, "maxUnavailable": 1}}
+		// A rolling update starts the new pod while the old one is still stopping, and both would write to the volume.
+		spec["strategy"] = fields{"type": "Recreate"}
+	} else {
+		// These are the defaults. Owning them lets them be dropped, as Recreate demands, when a volume is added.
+		spec["strategy"] = fields{"type": "RollingUpdate", "rollingUpdate": fields{"maxSurge": "25%", "maxUnavailable": "25%"}}
 	}
 	a.create(a.pods, fields{"spec": spec}, first...)
 	a.describe(out, exposed.hosts(a.site, a.service))

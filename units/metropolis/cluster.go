@@ -60,27 +60,40 @@ func outputsOf(s *contract.Scope, cluster clusterWire) ClusterOutputs {
 		}
 		return contract.Unknown[[]entities.L4Endpoint](), nil
 	})
-	return ClusterOutputs{cluster, k8s.Exposed(identity, externalIPsOf(s, cluster), apiEndpoints, contract.Field(cluster, quirksField))}
+	addresses := addressesOf(s, cluster)
+	return ClusterOutputs{cluster, k8s.Exposed(identity,
+		contract.Field(addresses, func(a *nodeAddresses) *[]string { return &a.All }),
+		contract.Field(addresses, func(a *nodeAddresses) *[]string { return &a.Workers }),
+		apiEndpoints, contract.Field(cluster, quirksField))}
 }
 
-func externalIPsOf(s *contract.Scope, cluster clusterWire) contract.Wire[[]string] {
-	return contract.DeriveWire(func(r *contract.Reader) (ips contract.Wire[[]string], err error) {
+// nodeAddresses are the addresses that the policy admits.
+type nodeAddresses struct {
+	All     []string `json:"all"`
+	Workers []string `json:"workers"`
+}
+
+func addressesOf(s *contract.Scope, cluster clusterWire) contract.Wire[nodeAddresses] {
+	return contract.DeriveWire(func(r *contract.Reader) (none contract.Wire[nodeAddresses], err error) {
 		if given := contract.Get(r, contract.Field(cluster, externalIPsField)); given != nil {
-			return contract.Known(given), nil
+			return contract.Known(nodeAddresses{given, given}), nil
 		}
 		c := contract.Get(r, cluster)
 		found, err := resources.ClusterAddresses.Invoke(s, resources.ViewOf(c))
 		if err != nil || found.Incomplete {
-			return contract.Unknown[[]string](), err
+			return contract.Unknown[nodeAddresses](), err
 		}
 		if len(found.Lacking) > 0 {
-			return ips, contract.Missing(noAddressError(found.Lacking))
+			return none, contract.Missing(noAddressError(found.Lacking))
 		}
-		nodes := make([][]entities.NodeAddress, len(found.Reported))
-		for i, address := range found.Reported {
-			nodes[i] = []entities.NodeAddress{{Type: "InternalIP", Address: address}}
+		admitted := func(reported []string) []string {
+			nodes := make([][]entities.NodeAddress, len(reported))
+			for i, address := range reported {
+				nodes[i] = []entities.NodeAddress{{Type: "InternalIP", Address: address}}
+			}
+			return entities.DetectExternalIPs(nodes, c.InternalIPsPolicy)
 		}
-		return contract.Known(entities.DetectExternalIPs(nodes, c.InternalIPsPolicy)), nil
+		return contract.Known(nodeAddresses{admitted(found.Reported), admitted(found.Workers)}), nil
 	})
 }
 

@@ -27,7 +27,7 @@ type ExistingClusterArgs struct {
 	CAFingerprint pulumix.Input[string] `unit:"caFingerprint,optional"`
 	// OutOfService lists the nodes that are known to be down. They are left out of waits and endpoints.
 	OutOfService pulumix.Input[[]string] `unit:"outOfService" default:"[]" max:"10000"`
-	// ExternalIPs are the addresses on which services may be exposed. When unset, they are those that the nodes report.
+	// ExternalIPs are the addresses on which services may be exposed. When unset, they are those that the workers report.
 	ExternalIPs pulumix.Input[[]string] `unit:"externalIps,optional"`
 	// InternalIPsPolicy says which of the reported addresses count as external.
 	InternalIPsPolicy pulumix.Input[entities.InternalIPsPolicy] `unit:"internalIpsPolicy" default:"always"`
