@@ -172,6 +172,7 @@ func TestAliases(t *testing.T) {
 		"one.yaml":     header + "  src: {type: test.source}\n",
 		"two.yaml":     header + "  aa: {type: test.source}\n  bb: {type: test.source}\n",
 		"renamed.yaml": header + "  src: {type: test.source, renamedFrom: old}\n",
+		"nested.yaml":  header + "  in: {type: ./renamed.yaml, renamedFrom: {old: first}}\n",
 		"outer.yaml":   header + "  in: {type: ./one.yaml}\n",
 	}
 	for units, want := range map[string]string{
@@ -182,6 +183,8 @@ func TestAliases(t *testing.T) {
 		"rack: {type: ./one.yaml}\n  src: {type: test.source}":                      "map[rack.src:[rack] src:[]]",
 		"rack: {type: ./two.yaml, renamedFrom: old}":                                "map[rack.aa:[old.aa aa] rack.bb:[old.bb bb]]",
 		"rack: {type: ./renamed.yaml}":                                              "map[rack.src:[rack.old src old rack]]",
+		"rack: {type: ./renamed.yaml, renamedFrom: {old: mine}}":                    "map[rack.src:[rack.old mine src old rack]]",
+		"site: {type: ./nested.yaml, renamedFrom: {first: mine}}":                   "map[site.in.src:[site.in.old site.first mine in.src site.src src in.old site.old old first site.in site]]",
 		"site: {type: ./outer.yaml}":                                                "map[site.in.src:[in.src site.src src site.in site]]",
 		"r1: {type: ./one.yaml}\n  r2: {type: ./one.yaml}":                          "map[r1.src:[r1] r2.src:[r2]]",
 		"r1: {type: ./two.yaml}\n  r2: {type: ./two.yaml, renamedFrom: {aa: aa-2}}": "map[r1.aa:[] r1.bb:[] r2.aa:[aa-2] r2.bb:[]]",

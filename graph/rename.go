@@ -31,13 +31,35 @@ func (f *File) checkFormerNames(u *Unit, s site) {
 		}
 		return living
 	})
+	var known map[string]bool
 	for _, move := range u.Moved {
 		if u.Composite == nil {
 			s.fail(move.Unit.Position, "expected a name or a list of names; only a composite takes a map")
-		} else if inner := u.Composite.byName; inner[move.Unit.Text] == nil {
-			s.fail(move.Unit.Position, "%s has no unit %q; %s", u.Composite.Path, move.Unit.Text, s.suggest(move.Unit.Text, slices.Sorted(maps.Keys(inner))))
+			continue
+		}
+		if known == nil {
+			known = u.Composite.namesEver()
+		}
+		if !known[move.Unit.Text] {
+			s.fail(move.Unit.Position, "%s has no unit %q; %s", u.Composite.Path, move.Unit.Text, s.suggest(move.Unit.Text, slices.Sorted(maps.Keys(u.Composite.byName))))
 		}
 	}
+}
+
+// namesEver has the names that a file's units have or had. Another file's renamedFrom may use any of them as a key.
+func (f *File) namesEver() map[string]bool {
+	names := map[string]bool{}
+	for _, u := range f.Units {
+		names[u.Name] = true
+		formers := slices.Clone(u.RenamedFrom)
+		for _, move := range u.Moved {
+			formers = append(formers, move.From...)
+		}
+		for _, former := range formers {
+			names[former.Text] = true
+		}
+	}
+	return names
 }
 
 const stillLiving = "%q is still the name of a unit"
@@ -54,19 +76,21 @@ func (sc *scope) namesOf(u *Unit, s site) (names []lineage) {
 func (sc *scope) movedInto(u *Unit, s site) map[string][]lineage {
 	moved := map[string][]lineage{}
 	for _, move := range u.Moved {
-		moved[move.Unit.Text] = sc.qualify(move.From, s)
+		moved[move.Unit.Text] = append(moved[move.Unit.Text], sc.qualify(move.From, s)...)
 	}
 	return moved
 }
 
+// qualify gives former names in full, each with those that the unit had outside the composite while it bore that name.
 func (sc *scope) qualify(formers []Name, s site) (names []lineage) {
 	for _, former := range formers {
-		if !sc.spend(size{entries: len(sc.names)}, s, former.Position) {
+		if !sc.spend(size{entries: len(sc.names) + len(sc.moved[former.Text])}, s, former.Position) {
 			break
 		}
 		for _, outer := range sc.names {
 			names = append(names, lineage{outer.child(former.Text).levels, former.Position})
 		}
+		names = append(names, sc.moved[former.Text]...)
 	}
 	return names
 }
