@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"strings"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/property"
@@ -56,18 +55,12 @@ func (p *project) connection(ctx context.Context, r fleetRequest, w graph.Wire) 
 	} else {
 		c, err = p.connectionFromState(ctx, r.deployedRequest)
 	}
-	// Paths start where Pulumi runs the plugin.
-	dir := filepath.Join(p.dir, filepath.Dir(p.main))
-	rooted := func(path string) string {
-		if path == "" || filepath.IsAbs(path) || path[0] == '~' {
-			return path
-		}
-		return filepath.Join(dir, path)
+	if c.ConfigDir != "" {
+		c.ConfigDir = within(p.programDir(), c.ConfigDir)
 	}
-	c.ConfigDir = rooted(c.ConfigDir)
 	for _, secret := range []*entities.Secret{&c.OwnerKey, &c.OwnerCertificate, &c.CACertificate} {
 		if source, path, _ := secret.Reference(); source == "file" {
-			*secret = entities.Secret("${file:" + rooted(path) + "}")
+			*secret = entities.Secret("${file:" + within(p.programDir(), path) + "}")
 		}
 	}
 	return c, secrets, err

@@ -127,10 +127,14 @@ func (p *project) makeComposite(_ context.Context, r compositeRequest) (edited, 
 	if _, err := os.Stat(found); err == nil {
 		return edited{}, fmt.Errorf("%s exists already; choose another file", r.File)
 	}
+	text, err := p.withheld.restore(string(inner), nil)
+	if err != nil {
+		return edited{}, err
+	}
 	if err := os.MkdirAll(filepath.Dir(found), 0o777); err != nil {
 		return edited{}, err
 	}
-	if err := edit.Save(found, nil, p.withheld.restore(string(inner))); err != nil {
+	if err := edit.Save(found, nil, text); err != nil {
 		return edited{}, err
 	}
 	return p.evaluate(draft{r.Path, string(outer)}), nil

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"unicode/utf8"
 
 	"github.com/natefinch/atomic"
@@ -113,13 +114,16 @@ func (p *project) save(_ context.Context, r saveRequest) (a saveAnswer, err erro
 	if err := checkNoNewSecret(g.File); err != nil {
 		return a, fmt.Errorf("not saved: %w", err)
 	}
+	text, err := p.withheld.restore(r.Text, current)
+	if err != nil {
+		return a, fmt.Errorf("not saved: %w", err)
+	}
 	// The layout goes first: if it cannot be written, the page's base is still that of the graph.
 	if r.Positions != nil {
 		if err := p.writeLayout(r.Path, g.File, r.Positions); err != nil {
 			return a, fmt.Errorf("not saved: %w", err)
 		}
 	}
-	text := p.withheld.restore(r.Text)
 	// Only the YAML view can turn a broken file's text into one that parses, so this is the user's own repair of it.
 	if _, broken := graph.ParseTree(path, current); broken != nil && len(current) > 0 {
 		return saveAnswer{digest(text)}, atomic.WriteFile(path, bytes.NewReader(text))
@@ -128,14 +132,22 @@ func (p *project) save(_ context.Context, r saveRequest) (a saveAnswer, err erro
 }
 
 // filesOf lists a graph's file and those of its composites.
-func filesOf(f *graph.File, seen map[*graph.File]bool) []string {
+func filesOf(f *graph.File, seen map[*graph.File]bool) []*graph.File {
 	if f == nil || seen[f] {
 		return nil
 	}
 	seen[f] = true
-	paths := []string{f.Path}
+	files := []*graph.File{f}
 	for _, u := range f.Units {
-		paths = append(paths, filesOf(u.Composite, seen)...)
+		files = append(files, filesOf(u.Composite, seen)...)
 	}
-	return paths
+	return files
+}
+
+// within finds a path as a graph does.
+func within(dir, path string) string {
+	if expanded, err := secrets.ExpandHome(path); err == nil && filepath.IsAbs(expanded) {
+		return expanded
+	}
+	return filepath.Join(dir, path)
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -84,7 +85,7 @@ func (o *operations) admit(r startRequest, invalid error) error {
 			return errors.New("a deployment needs a successful preview of the same stack just before it")
 		}
 		if last.stale() {
-			return errors.New("the graph or the stack's config has changed since this preview; preview it again")
+			return errors.New("the graph, a file that it reads or the stack's config has changed since this preview; preview it again")
 		}
 	case destroy:
 		if r.Confirm != r.Stack {
@@ -133,13 +134,17 @@ func (o *operations) update(change func()) {
 
 // inputFiles lists the files that decide what a deployment does.
 func (p *project) inputFiles(g *graph.Graph, stack stackName) []string {
-	paths := append(filesOf(g.File, map[*graph.File]bool{}), "Pulumi.yaml", configFile(stack))
-	for i, name := range paths {
-		if !filepath.IsAbs(name) {
-			paths[i] = filepath.Join(p.dir, name)
+	paths := []string{filepath.Join(p.dir, "Pulumi.yaml"), filepath.Join(p.dir, configFile(stack))}
+	for _, f := range filesOf(g.File, map[*graph.File]bool{}) {
+		paths = append(paths, within(p.dir, f.Path))
+		if f.Root != nil {
+			for _, name := range f.Root.References("file") {
+				paths = append(paths, within(p.programDir(), name))
+			}
 		}
 	}
-	return paths
+	slices.Sort(paths)
+	return slices.Compact(paths)
 }
 
 func configFile(stack stackName) string { return "Pulumi." + path.Base(string(stack)) + ".yaml" }

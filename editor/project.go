@@ -58,6 +58,9 @@ func openProject(dir string) (*project, error) {
 	return &project{dir: dir, name: string(settings.Name), main: filepath.ToSlash(main)}, nil
 }
 
+// programDir is where Pulumi runs the graph, and so where the paths in it and in its composites start.
+func (p *project) programDir() string { return filepath.Join(p.dir, filepath.Dir(p.main)) }
+
 type description struct {
 	Name string `json:"name"`
 	File string `json:"file"`

@@ -9,6 +9,8 @@ import (
 	"os/exec"
 	"regexp"
 	"strings"
+
+	"github.com/metrostate-io/metrostate/graph/plan"
 )
 
 // command returns the Pulumi CLI, not yet started. When the context ends it is interrupted once and never killed,
@@ -27,7 +29,7 @@ func (p *project) pulumi(ctx context.Context, input string, args ...string) ([]b
 	cmd.Stdin = strings.NewReader(input)
 	output, err := cmd.Output()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		return nil, errors.New(cmp.Or(strings.TrimPrefix(strings.TrimSpace(string(exit.Stderr)), "error: "), err.Error()))
+		return nil, errors.New(plan.Explain(err, string(exit.Stderr)))
 	}
 	if errors.Is(err, exec.ErrNotFound) {
 		return nil, errors.New("pulumi is not on PATH; install it to preview and deploy")

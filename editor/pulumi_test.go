@@ -45,11 +45,13 @@ func (c *client) run(request object) int64 {
 
 func TestOperationsAndTheFleetOfAComposite(t *testing.T) {
 	const graph = "version: 1\nunits:\n  site:\n    type: ./site.yaml\n"
-	const site = "version: 1\nunits:\n  prod:\n    type: metropolis.existing-cluster\noutputs:\n  main: prod.cluster\n"
+	const site = "version: 1\nunits:\n  prod:\n    type: metropolis.existing-cluster\n    args: {configDir: '${file:folder.txt}'}\noutputs:\n  main: prod.cluster\n"
 	box := stacktest.Sandbox(t, sandbox.Options{Controllers: 3, Pending: 2})
 	stack := stacktest.New(t, box.Env()...)
 	stack.Write("site.yaml", site)
 	c := onStack(t, stack)
+	folder := box.ConfigDir()
+	stack.Write("folder.txt", folder)
 	preview := object{"kind": "preview", "stack": "test"}
 	up := func(stack string, id int64) object { return object{"kind": "up", "stack": stack, "preview": id} }
 	fleet := object{"path": "graph.yaml", "text": graph, "stack": "test", "from": "site.main"}
@@ -68,6 +70,9 @@ func TestOperationsAndTheFleetOfAComposite(t *testing.T) {
 	stack.Write("site.yaml", site+"# Changed.\n")
 	c.refuses("operation/start", up("test", id), "has changed since this preview")
 	stack.Write("site.yaml", site)
+	stack.Write("folder.txt", "elsewhere")
+	c.refuses("operation/start", up("test", id), "has changed since this preview")
+	stack.Write("folder.txt", folder)
 	c.run(up("test", id))
 	c.refuses("operation/start", up("test", id), "needs a successful preview")
 
@@ -91,6 +96,13 @@ func TestOperationsAndTheFleetOfAComposite(t *testing.T) {
 		text := "version: 1\nunits:\n  prod:\n    type: metropolis.existing-cluster\n    args:\n      configDir: ${config:folder}\n"
 		a := c.post("fleet", object{"path": "graph.yaml", "text": text, "stack": "test", "from": "prod.cluster"})
 		if strings.Contains(a.body, "hunter2") || !strings.Contains(a.body, "[secret]") {
+			t.Errorf("the error is %s", a.body)
+		}
+	})
+
+	t.Run("an error does not quote the backend's password", func(t *testing.T) {
+		t.Setenv("PULUMI_BACKEND_URL", "file://me:hunter2@"+filepath.Join(c.dir, "missing"))
+		if a := c.post("stacks", nil); strings.Contains(a.body, "hunter2") || !strings.Contains(a.body, "[secret]") {
 			t.Errorf("the error is %s", a.body)
 		}
 	})

@@ -106,6 +106,44 @@ func TestSafety_ASecretInTheFileIsNotSentAndNotLost(t *testing.T) {
 	}
 }
 
+func TestSafety_AMisplacedSecretIsNotSentAndNotLost(t *testing.T) {
+	unit, _, _ := strings.Cut(twoUnits, "    secrets:")
+	const fault = "\tx\n"
+	for name, written := range map[string]string{
+		"misspelt section":    "    secret: {keySecret: hunter2}\n",
+		"under the unit":      "    keySecret: hunter2\n",
+		"in a list":           "    secrets:\n      - keysecret: hunter2\n",
+		"unknown type":        "  other: {type: dns.rfc, args: {keySecret: hunter2}}\n",
+		"broken":              "    secrets:\n      keySecret: \"hunter2\\nhunter2\"\n" + fault,
+		"broken, in brackets": "    secrets: {keySecret: hunter2}\n" + fault,
+		"broken, in a block":  "    secrets:\n      keySecret: |\r\n        hunter2\r\n\r\n        hunter2\r\n# End.\n" + fault,
+		"broken, with a key":  "    other: |\n      -----BEGIN PRIVATE KEY-----\n      hunter2+/=\n      -----END PRIVATE KEY-----\n# End.\n" + fault,
+	} {
+		c := start(t, unit+written)
+		if a := c.post("open", object{"path": "graph.yaml"}); strings.Contains(a.body, "hunter2") || !strings.Contains(a.body, "keyName: key") {
+			t.Errorf("%s: sent %s", name, a.body)
+		}
+		opened := c.open()
+		call[file](c, "save", saving(strings.TrimSuffix(opened.Text, fault)+"# Edited.\n", opened.Base))
+		if got := c.read("graph.yaml"); got != unit+strings.TrimSuffix(written, fault)+"# Edited.\n" {
+			t.Errorf("%s: saved as %q", name, got)
+		}
+	}
+}
+
+func TestSafety_AStandInFromBeforeARestartIsNotWritten(t *testing.T) {
+	text := strings.Replace(twoUnits, "${env:KEY}", "hunter2", 1) + "# withheld-ABCDEFGHIJ\n"
+	c := start(t, text)
+	old := c.open()
+	c.serve()
+	c.refuses("save", saving(old.Text, old.Base), "an earlier run of the editor")
+	c.refuses("composite", object{"path": "graph.yaml", "text": old.Text, "units": []string{"zone"}, "name": "part", "file": "part.yaml"}, "an earlier run of the editor")
+	call[file](c, "save", saving(c.open().Text, old.Base))
+	if got := c.read("graph.yaml"); got != text {
+		t.Errorf("the file is %q", got)
+	}
+}
+
 func TestG4_ATypedSecretIsNotSaved(t *testing.T) {
 	c := start(t, twoUnits)
 	c.refuses("save", saving(strings.Replace(twoUnits, "${env:KEY}", "hunter2", 1), c.open().Base), "never written")

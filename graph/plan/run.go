@@ -49,6 +49,12 @@ func (c *Collector) Run(cmd *exec.Cmd, changed func()) Report {
 // urlPassword finds the password in a backend's URL, which Pulumi quotes when it cannot open the backend.
 var urlPassword = regexp.MustCompile(`(://[^\s/:@]*:)\S*(@)|([?&]password=)[^\s&"]*`)
 
+// Explain says why a Pulumi command failed, from its standard error if it wrote any. Passwords in URLs are masked.
+func Explain(err error, stderr string) string {
+	message := cmp.Or(strings.TrimPrefix(strings.TrimSpace(stderr), "error: "), err.Error())
+	return urlPassword.ReplaceAllString(message, "$1$3[secret]$2")
+}
+
 // end makes sure that a run whose events were cut short does not pass for one that had nothing to do.
 func (c *Collector) end(err error, stderr string) {
 	explained := len(c.Report().AllErrors()) > 0
@@ -58,8 +64,7 @@ func (c *Collector) end(err error, stderr string) {
 		err = errors.New("pulumi ended without a summary of its run")
 	}
 	if err != nil && !explained {
-		stderr = urlPassword.ReplaceAllString(strings.TrimPrefix(strings.TrimSpace(stderr), "error: "), "$1$3[secret]$2")
-		c.Errors = append(c.Errors, cmp.Or(stderr, err.Error()))
+		c.Errors = append(c.Errors, Explain(err, stderr))
 	}
 	c.ended, c.failed = true, c.failed || err != nil
 }
