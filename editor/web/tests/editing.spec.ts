@@ -130,11 +130,17 @@ test("the YAML view edits the draft, and a moved unit keeps its place", async ({
   await expect(editor.field("endpoints 1")).toHaveValue("192.0.2.10");
 
   await editor.button("Close the YAML view").click();
-  await editor.drag(editor.unit("first").locator("header"), { x: 10, y: -120 });
+  const placeNow = () => editor.unit("first").evaluate((node) => node.style.transform);
+  const laidOut = await placeNow();
+  // The canvas is still growing into the closed view's room, so a first grab may miss the unit.
+  await expect(async () => {
+    await editor.drag(editor.unit("first").locator("header"), { x: 10, y: -120 });
+    expect(await placeNow()).not.toBe(laidOut);
+  }).toPass();
   await editor.save();
-  const place = await editor.unit("first").evaluate((node) => node.style.transform);
+  const place = await placeNow();
   await page.reload();
-  await expect.poll(() => editor.unit("first").evaluate((node) => node.style.transform)).toBe(place);
+  await expect.poll(placeNow).toBe(place);
 });
 
 test("random edits from the keyboard, undone, give back the same bytes", async ({ editor, project, page }) => {
