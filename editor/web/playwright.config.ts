@@ -19,8 +19,6 @@ export default defineConfig({
   ],
   reporter: "list",
   workers: 2,
-  // A mouse gesture can land during an animation. A test that passes only the second time is reported as flaky.
-  retries: process.env.CI === "true" ? 1 : 0,
   // These are generous, as the machine may be busy.
   timeout: 900_000,
   expect: { timeout: 180_000 },
