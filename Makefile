@@ -80,6 +80,8 @@ endif
 # With micromamba, the pinned version; without it, the one on PATH.
 LINTER := $(if $(call installed,micromamba),.tools/lint/bin/golangci-lint)
 
+# The cache records absolute paths. One shared with another checkout would report that checkout's files.
+lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint-cache
 lint: $(LINTER)
 	$(or $(LINTER),golangci-lint) run ./...
 	$(or $(LINTER),golangci-lint) fmt --diff tools
