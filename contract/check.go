@@ -60,7 +60,7 @@ func CheckText[T any](c *Checker, name string, parse func(string) (T, error)) {
 	c.mustExist(name)
 	check := func(t tree, path ...string) {
 		t, _ = reveal(t)
-		if text, ok := t.(string); ok {
+		if text, ok := t.(string); ok && len(c.problems) < maxProblems {
 			if _, err := parse(text); err != nil {
 				c.problems = append(c.problems, Problem{path, err.Error()})
 			}
@@ -102,11 +102,16 @@ func (s *Spec) check(settings map[string]tree, connected []string, rules func(*C
 			c.Reject(input.Name, "is required: connect an output of type %s", input.Entity.ID)
 		}
 	}
-	if rules != nil {
+	if rules != nil && len(c.problems) < maxProblems {
 		rules(c)
 	}
+	redactors := map[string]redactor{}
 	for i, p := range c.problems {
-		c.problems[i].Message = redact(p.Message, c.values[p.Path[0]])
+		name := p.Path[0]
+		if _, made := redactors[name]; !made {
+			redactors[name] = newRedactor(c.values[name])
+		}
+		c.problems[i].Message = redactors[name].redact(p.Message)
 	}
 	return c.values, c.problems
 }

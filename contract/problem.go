@@ -21,6 +21,9 @@ func (p Problem) Error() string {
 	return strings.Join(p.Path, ".") + ": " + p.Message
 }
 
+// maxProblems ends a check, so that the answer to hopeless settings is quick. It is more than any caller shows.
+const maxProblems = 250
+
 // Suggest words the help for a name that is not valid: the nearest valid one or, if none is near, all of them.
 func Suggest(name string, valid []string) string {
 	if len(valid) == 0 {

@@ -18,8 +18,12 @@ const (
 
 // redact hides the secrets of some trees in a message. Pulumi hides only the exact text of the stack's present
 // config, which misses a secret that has since been rotated, split, cut short or put in lower case.
-func redact(message string, values ...tree) string {
-	var secrets []string
+func redact(message string, values ...tree) string { return newRedactor(values...).redact(message) }
+
+// A redactor lists the forms of some secrets, longest first.
+type redactor []string
+
+func newRedactor(values ...tree) (secrets redactor) {
 	for _, text := range secretTexts(values, false) {
 		if _, _, isReference := entities.Secret(text).Reference(); isReference {
 			continue
@@ -28,7 +32,11 @@ func redact(message string, values ...tree) string {
 		secrets = append(secrets, text, strings.ToLower(text), quoted[1:len(quoted)-1])
 	}
 	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })
-	for _, secret := range slices.Compact(secrets) {
+	return slices.Compact(secrets)
+}
+
+func (secrets redactor) redact(message string) string {
+	for _, secret := range secrets {
 		if len(secret) < shortestRedacted {
 			break
 		}

@@ -128,7 +128,7 @@ func accept(unit Unit, values map[string]tree) (settings, inputs map[string]tree
 		errs = append(errs, p)
 	}
 	if len(problems) > mostShown {
-		errs = append(errs, fmt.Errorf("and %d more problems", len(problems)-mostShown))
+		errs = append(errs, errors.New("and more problems"))
 	}
 	return settings, inputs, errors.Join(errs...)
 }

@@ -16,6 +16,9 @@ func (t *Type) conform(value tree, path []string, problems *[]Problem) tree {
 	if isUnknown(value) {
 		return value
 	}
+	if len(*problems) >= maxProblems {
+		return secretIf(secret, value)
+	}
 	fail := func(format string, args ...any) {
 		*problems = append(*problems, Problem{slices.Clone(path), fmt.Sprintf(format, args...)})
 	}
@@ -45,8 +48,13 @@ func (t *Type) conform(value tree, path []string, problems *[]Problem) tree {
 			value = t.conformFields(v, path, problems)
 		}
 	}
-	if !fits {
-		fail("expected %s, got %s", t.Kind.phrase(), kindOf(value).phrase())
+	switch got := kindOf(value); {
+	case fits:
+	case t.Kind == KindString && (got == KindNumber || got == KindBoolean):
+		// Pulumi YAML has already made 1.1 of 1.10, so the text cannot be had back.
+		fail("expected text, got %s; put it in quotes", got.phrase())
+	default:
+		fail("expected %s, got %s", t.Kind.phrase(), got.phrase())
 	}
 	return secretIf(secret, value)
 }
@@ -56,7 +64,7 @@ func (t *Type) conformFields(given map[string]tree, path []string, problems *[]P
 	for _, key := range slices.Sorted(maps.Keys(given)) {
 		if t.Kind == KindMap {
 			object[key] = t.Elem.conform(given[key], append(path, key), problems)
-		} else if _, ok := t.Property(key); !ok {
+		} else if _, ok := t.Property(key); !ok && len(*problems) < maxProblems {
 			*problems = append(*problems, Problem{slices.Concat(path, []string{key}), "unknown field; " + Suggest(key, t.Names())})
 		}
 	}
