@@ -3,6 +3,7 @@ package cli_test
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"os"
 	"os/exec"
 	"strings"
@@ -10,17 +11,24 @@ import (
 	"time"
 
 	"github.com/metrostate-io/metrostate/internal/cli"
+	"github.com/metrostate-io/metrostate/internal/testenv"
 	"github.com/metrostate-io/metrostate/units"
 )
 
 const asProgram = "METROSTATE_TEST_AS_PROGRAM"
 
-// The test binary doubles as the program, so that statuses and signals are real.
+// The test binary doubles as the program, so that statuses and signals are real. A command that leaks a
+// goroutine exits with a status that no test expects.
 func TestMain(m *testing.M) {
 	if os.Getenv(asProgram) != "" {
-		os.Exit(cli.Main())
+		status := cli.Main()
+		if err := testenv.Leaks(); err != nil {
+			fmt.Fprintln(os.Stderr, err)
+			status = 99
+		}
+		os.Exit(status)
 	}
-	os.Exit(m.Run())
+	testenv.CheckLeaks(m)
 }
 
 // program prepares a run that knows of no cluster but the one in env.

@@ -1,0 +1,9 @@
+package rfc2136
+
+import (
+	"testing"
+
+	"github.com/metrostate-io/metrostate/internal/testenv"
+)
+
+func TestMain(m *testing.M) { testenv.CheckLeaks(m) }
