@@ -10,9 +10,13 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"golang.org/x/net/idna"
 )
+
+// MaxEndpointLength bounds, in bytes, a name or an endpoint as it is typed. The longest name in Unicode takes less.
+const MaxEndpointLength = 1100
 
 // ParseL3Endpoint parses a host name or an IP address. A port is an error.
 func ParseL3Endpoint(text string) (L3Endpoint, error) { return ParseEndpoint[L3Endpoint](text) }
@@ -41,9 +45,12 @@ func ParseEndpoint[E Endpoint](text string) (E, error) {
 
 // ParseAnyEndpoint parses an endpoint whose port is optional. Without one, Port and Protocol are zero.
 func ParseAnyEndpoint(text string) (L4Endpoint, error) {
+	if strings.Contains(text, "@") {
+		return L4Endpoint{}, errors.New("an endpoint has no user name or password") // The text is not quoted, as it may hold one.
+	}
 	e, err := parseEndpoint(strings.TrimSpace(text))
 	if err != nil {
-		return L4Endpoint{}, fmt.Errorf("endpoint %q: %w", text, err)
+		return L4Endpoint{}, fmt.Errorf("endpoint %.300q: %w", text, err)
 	}
 	return e, nil
 }
@@ -118,7 +125,11 @@ var (
 	hostLabel   = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]*[a-z0-9])?$`)
 	recordLabel = regexp.MustCompile(`^_?[a-z0-9]([a-z0-9_-]*[a-z0-9])?$`)
 	toASCII     = idna.New(idna.MapForLookup(), idna.StrictDomainName(false), idna.CheckHyphens(false))
+	errLongName = errors.New("a name has at most 253 characters")
 )
+
+// namePunctuation has the dots of other scripts, and the signs that RFC 5892 allows inside a label.
+const namePunctuation = "\u3002\uff0e\uff61" + "\u00b7\u0375\u05f3\u05f4\u06fd\u06fe\u0f0b\u30fb"
 
 // ParseHostname returns a host name in canonical form: lower case, ASCII, with no trailing dot.
 func ParseHostname(text string) (string, error) { return parseName(text, hostLabel) }
@@ -129,12 +140,21 @@ func ParseRecordName(text string) (string, error) { return parseName(text, recor
 func parseName(text string, label *regexp.Regexp) (string, error) {
 	name, err := canonicalName(strings.TrimSpace(text), label)
 	if err != nil {
-		return "", fmt.Errorf("name %q: %w", text, err)
+		return "", fmt.Errorf("name %.300q: %w", text, err)
 	}
 	return name, nil
 }
 
 func canonicalName(text string, validLabel *regexp.Regexp) (string, error) {
+	if len(text) > MaxEndpointLength { // The time to encode a label grows with the square of its length.
+		return "", errLongName
+	}
+	for _, r := range text {
+		// The library would encode the curly quotes and dashes of a word processor as a part of the name.
+		if r > unicode.MaxASCII && (unicode.IsPunct(r) || unicode.IsSymbol(r)) && !strings.ContainsRune(namePunctuation, r) {
+			return "", fmt.Errorf("%#U cannot be in a name", r)
+		}
+	}
 	name, err := toASCII.ToASCII(text)
 	if err != nil {
 		return "", errors.New("not a valid international name")
@@ -144,7 +164,7 @@ func canonicalName(text string, validLabel *regexp.Regexp) (string, error) {
 	case name == "":
 		return "", errors.New("it is empty")
 	case len(name) > 253:
-		return "", errors.New("a name has at most 253 characters")
+		return "", errLongName
 	}
 	labels := strings.Split(strings.TrimPrefix(name, "*."), ".")
 	for _, label := range labels {

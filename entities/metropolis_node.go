@@ -4,6 +4,7 @@ import (
 	"crypto/ed25519"
 	"encoding/base64"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -149,6 +150,9 @@ type NodeRef struct{ ID, Key string }
 // ParseNodeRef reads a node id, or a public key in hex or base64.
 func ParseNodeRef(text string) (NodeRef, error) {
 	trimmed := strings.TrimSpace(text)
+	if trimmed == "" {
+		return NodeRef{}, errors.New("is empty; give a node id or a public key, or remove the entry")
+	}
 	if digits, ok := strings.CutPrefix(strings.ToLower(trimmed), nodeIDPrefix); ok {
 		if raw, err := hex.DecodeString(digits); err == nil && len(raw) == nodeIDBytes {
 			return NodeRef{ID: nodeIDPrefix + digits}, nil

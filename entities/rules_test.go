@@ -14,8 +14,11 @@ import (
 
 func TestEndpointsAsPeopleTypeThem(t *testing.T) {
 	for text, want := range map[string]string{
-		" Example.COM. ":            "example.com",
-		"bücher.example":            "xn--bcher-kva.example",
+		" Example.COM. ":   "example.com",
+		"bücher.example":   "xn--bcher-kva.example",
+		"例え。テスト":           "xn--r8jz45g.xn--zckzah",
+		"col·legi.example": "xn--collegi-xma.example",
+		"“10.0.0.1”":       "", "a–b.example": "", "https://me:hunter2@host": "", strings.Repeat("ü", 1000): "",
 		"r3---sn.example.com":       "r3---sn.example.com",
 		"TCP://[::FFFF:10.0.0.1]:1": "tcp://10.0.0.1:1",
 		"udp://*.a.example:53":      "udp://*.a.example:53",
@@ -30,7 +33,7 @@ func TestEndpointsAsPeopleTypeThem(t *testing.T) {
 		} else if e.Port != 0 {
 			got = e.URL()
 		}
-		if got != want {
+		if got != want || strings.Contains(fmt.Sprint(err), "hunter2") {
 			t.Errorf("%q gives %q (error %v), want %q", text, got, err, want)
 		}
 	}

@@ -8,8 +8,11 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"unicode"
 
+	"github.com/metrostate-io/metrostate/entities"
 	"github.com/metrostate-io/metrostate/providers/metropolis/allocs"
+	"github.com/metrostate-io/metrostate/providers/secrets"
 )
 
 const portSOCKS allocs.Port = 1080
@@ -50,7 +53,13 @@ func parseAddress(text string, defaultPort allocs.Port) (scheme, address string,
 	if strings.Contains(text, "@") {
 		return "", "", errors.New("must not contain a user name or password") // so the text is not echoed
 	}
-	rest := strings.TrimSpace(strings.TrimPrefix(text, byteOrderMark))
+	rest := secrets.Trim(text)
+	switch {
+	case rest == "":
+		return "", "", errors.New("is empty")
+	case len(text) > entities.MaxEndpointLength:
+		return "", "", fmt.Errorf("%.80q...: it is too long for a host and a port", text)
+	}
 	if match := schemePattern.FindStringSubmatch(strings.ToLower(rest)); match != nil {
 		scheme, rest = match[1], rest[len(match[0]):]
 	}
@@ -69,6 +78,11 @@ func parseAddress(text string, defaultPort allocs.Port) (scheme, address string,
 
 	if ip, err := netip.ParseAddr(host); err == nil {
 		return scheme, port.On(ip.Unmap().String()), nil
+	}
+	if strings.ContainsFunc(host, func(r rune) bool { return r > unicode.MaxASCII }) {
+		if host, err = entities.ParseHostname(host); err != nil {
+			return "", "", err
+		}
 	}
 	host = strings.ToLower(host)
 	if len(host) > 254 || !hostPattern.MatchString(host) {

@@ -16,6 +16,8 @@ func TestParseAddress(t *testing.T) {
 		"\ufeff 192.0.2.1:17835\r\n":    "192.0.2.1:17835",
 		"Node-1.Example.COM":            "node-1.example.com:7835",
 		"HTTPS://node.example.com:443/": "node.example.com:443",
+		"Bücher.example.:1":             "xn--bcher-kva.example:1",
+		"node.example.com.":             "node.example.com.:7835",
 		"2001:DB8:0::1":                 "[2001:db8::1]:7835",
 		"[2001:db8::1]":                 "[2001:db8::1]:7835",
 		"tcp://[2001:db8::1]:80":        "[2001:db8::1]:80",
@@ -26,7 +28,7 @@ func TestParseAddress(t *testing.T) {
 			t.Errorf("ParseAddress(%q) = %q, %v; want %q", text, got, err, want)
 		}
 	}
-	for _, text := range []string{"", " ", ":7835", "a:", "a:0", "a:65536", "a:http", "192.0.2.256", "192.0.2", "192.0.2.0/24", "a,b", "a b", "a..b", "[::1", metropolis.Target, "me:hunter2@host"} {
+	for _, text := range []string{"", " ", ":7835", "a:", "a:0", "a:65536", "a:http", "192.0.2.256", "192.0.2", "192.0.2.0/24", "a,b", "“a”", strings.Repeat("a", 2000), "a b", "a..b", "[::1", metropolis.Target, "me:hunter2@host"} {
 		if got, err := metropolis.ParseAddress(text); err == nil || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("ParseAddress(%q) = %q, %v; want an error without a password", text, got, err)
 		}

@@ -4,6 +4,7 @@ package secrets
 import (
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -17,6 +18,9 @@ import (
 
 // MaxFileSize is the size of the largest file that is read.
 const MaxFileSize = 16 << 20
+
+// ErrTooLarge matches the error for a text past MaxFileSize.
+var ErrTooLarge = fmt.Errorf("larger than the limit of %d MiB", MaxFileSize>>20)
 
 // Resolve returns a secret's value, without the white space around it. A reference to something unset,
 // missing or empty is an error. The empty Secret resolves to "".
@@ -33,11 +37,14 @@ func Resolve(secret entities.Secret) (string, error) {
 		}
 		value = string(text)
 	}
-	if value = strings.TrimSpace(value); value == "" && isReference {
+	if value = Trim(value); value == "" && isReference {
 		return "", fmt.Errorf("%s is empty or not set", secret)
 	}
 	return value, nil
 }
+
+// Trim removes the white space around a value, and the byte order mark that `$(cat FILE)` leaves in front of it.
+func Trim(text string) string { return strings.TrimSpace(strings.TrimPrefix(text, "\ufeff")) }
 
 // ReadText reads a text file as UTF-8, whichever byte order mark it was saved with. The path may start with ~.
 func ReadText(path string) ([]byte, error) {
@@ -52,7 +59,7 @@ func ReadText(path string) ([]byte, error) {
 	defer func() { _ = file.Close() }()
 	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(encoding.Nop.NewDecoder())), MaxFileSize+1))
 	if len(text) > MaxFileSize {
-		return nil, fmt.Errorf("%s is larger than the limit of %d MiB", path, MaxFileSize>>20)
+		return nil, &fs.PathError{Op: "read", Path: path, Err: ErrTooLarge}
 	}
 	return text, err
 }
