@@ -110,7 +110,7 @@ func (f *File) declareArg(e Entry, s site) {
 		if p.Required {
 			s.fail(n.Position, "has no effect on an arg that is required")
 		}
-		d := (&scope{expansion: &expansion{}, file: f}).decoder()
+		d := (&scope{expansion: &expansion{budget: newBudget()}, file: f}).decoder()
 		value := unknown
 		if holdsReference(n) {
 			s.fail(n.Position, "cannot hold a reference")

@@ -9,6 +9,7 @@ import (
 	"github.com/pulumi/pulumi/sdk/v3/go/property"
 
 	"github.com/metrostate-io/metrostate/contract"
+	"github.com/metrostate-io/metrostate/providers/yamltext"
 )
 
 var (
@@ -97,8 +98,8 @@ func parseText(text string, t *contract.Type) property.Value {
 		if parsed, ok := parseJSON(trimmed); ok {
 			return convert(parsed, t)
 		}
-		switch {
-		case t.Kind == contract.KindList:
+		// Empty text is no map: as the labels of a selector, an empty one would pick every node.
+		if t.Kind == contract.KindList {
 			var items []property.Value
 			for item := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' || r == '\n' }) {
 				if item = strings.TrimSpace(item); item != "" {
@@ -106,8 +107,6 @@ func parseText(text string, t *contract.Type) property.Value {
 				}
 			}
 			return list(items)
-		case t.Kind == contract.KindMap && trimmed == "":
-			return property.New(property.Map{})
 		}
 	}
 	return property.New(text)
@@ -162,19 +161,19 @@ func fromJSON(tree any) property.Value {
 }
 
 // sizeOf counts the items that a text would make as a list.
-func sizeOf(v property.Value) (z size) {
+func sizeOf(v property.Value) (z yamltext.Size) {
 	switch {
 	case v.IsString():
-		return size{len(v.AsString()), strings.Count(v.AsString(), ",") + strings.Count(v.AsString(), "\n")}
+		return yamltext.Size{Bytes: len(v.AsString()), Values: strings.Count(v.AsString(), ",") + strings.Count(v.AsString(), "\n")}
 	case v.IsArray():
 		for _, item := range v.AsArray().All {
-			z.add(sizeOf(item))
-			z.entries++
+			z.Add(sizeOf(item))
+			z.Values++
 		}
 	case v.IsMap():
 		for key, field := range v.AsMap().All {
-			z.add(sizeOf(field))
-			z.add(size{len(key), 1})
+			z.Add(sizeOf(field))
+			z.Add(yamltext.Size{Bytes: len(key), Values: 1})
 		}
 	}
 	return z

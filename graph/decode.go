@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"errors"
 	"slices"
 	"strconv"
 	"strings"
@@ -8,6 +9,8 @@ import (
 	"github.com/pulumi/pulumi/sdk/v3/go/property"
 
 	"github.com/metrostate-io/metrostate/contract"
+	"github.com/metrostate-io/metrostate/providers/secrets"
+	"github.com/metrostate-io/metrostate/providers/yamltext"
 )
 
 // A decoder reads the settings of one unit by the types that they are for. What it cannot read it reports and makes
@@ -59,15 +62,26 @@ func (d *decoder) secret(n *Node, s site) property.Value {
 	}
 	value, err := d.environment.secret(ref)
 	if err != nil {
-		s.fail(n.Position, "%v", err)
+		d.unresolved(err, n, s)
 		return unknown
 	}
 	return value
 }
 
+// unresolved reports a reference. A file past the limit ends the expansion, or each use would read it again.
+func (d *decoder) unresolved(err error, n *Node, s site) {
+	s.fail(n.Position, "%v", err)
+	d.exhausted = d.exhausted || errors.Is(err, secrets.ErrTooLarge)
+}
+
 func (d *decoder) value(n *Node, t *contract.Type, s site) property.Value {
 	if ref, ok := wholeReference(n); ok {
-		return convert(d.lookup(ref, n, s), t)
+		value := d.lookup(ref, n, s)
+		if t.Kind == contract.KindMap && value.IsString() && value.AsString() == "" {
+			s.fail(n.Position, "%s is empty; for a map with no entries, set it to {}", ref)
+			return unknown
+		}
+		return convert(value, t)
 	}
 	switch {
 	case n.Kind == NullNode:
@@ -75,9 +89,16 @@ func (d *decoder) value(n *Node, t *contract.Type, s site) property.Value {
 	case n.Kind == ScalarNode && t.Kind == contract.KindList && !holdsReference(n):
 		return property.New([]property.Value{d.value(n, t.Elem, s)})
 	case n.Kind == ScalarNode:
-		return convert(d.text(n, s), t)
+		text := d.text(n, s)
+		if t.Kind != contract.KindString && !holdsReference(n) && !d.spend(sizeOf(text), s, n.Position) {
+			return unknown
+		}
+		return convert(text, t)
 	case t.Kind == contract.KindList:
 		return d.items(n, t, s)
+	case n.Kind == ListNode && n.Flow && len(n.Items) == 1 && t.Kind == contract.KindString && strings.Count(n.Items[0].Text, ":") > 1:
+		s.fail(n.Position, "%s", yamltext.BareIPv6)
+		return unknown
 	case n.Kind == ListNode:
 		return list(nil)
 	}
@@ -171,7 +192,7 @@ func (d *decoder) lookup(ref part, n *Node, s site) property.Value {
 	default:
 		var err error
 		if value, err = d.environment.value(ref); err != nil {
-			s.fail(n.Position, "%v", err)
+			d.unresolved(err, n, s)
 		}
 	}
 	if !d.spend(sizeOf(value), s, n.Position) {

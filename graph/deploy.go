@@ -29,7 +29,7 @@ func Resolve(ctx *pulumi.Context, g *Graph) (pulumi.RunFunc, error) {
 	if err := r.err(); err != nil {
 		return nil, err
 	}
-	x := expand(g.File, &environment{ctx, g.dir}, r, property.Map{}, nil)
+	x := expand(g.File, &environment{ctx: ctx, dir: g.dir}, r, property.Map{}, nil)
 	if err := r.err(); err != nil {
 		return nil, err
 	}

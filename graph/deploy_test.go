@@ -34,7 +34,7 @@ func (d *deployment) wantSettings(t *testing.T, unit, wantJSON string) {
 }
 
 var config = map[string]string{
-	"demo:domain": "example.com", "other:domain": "example.org", "demo:count": " 7\n", "demo:on": "True", "demo:empty": "", "demo:emptyList": "[]",
+	"demo:domain": "example.com", "other:domain": "example.org", "demo:count": "\ufeff 7\r\n", "demo:on": "True", "demo:empty": "", "demo:emptyList": "[]", "demo:emptyMap": "{}",
 	"demo:list": " a, b ,,c,", "demo:json": `["a,b", 1.10, true]`, "demo:labels": `{"rack": 7, "spare": false}`,
 	"demo:routes": `[{"host": "a", "port": "8"}]`, "demo:ipv6": "[::1]:53, [::2]:53", "demo:sly": "${env:HOME}",
 	"demo:secret": "hunter2", "demo:secretList": "hunter2,b", "demo:secretReference": "${file:a}", "demo:secretEmpty": "",
@@ -51,7 +51,7 @@ func TestSettings(t *testing.T) {
 		"text: ${config:sly}\nitems: x${config:sly}":                                `{"text": "${env:HOME}", "items": ["x${env:HOME}"]}`,
 		"count: ${config:count}\nenabled: ${config:on}\nports: ${env:GRAPH_PORTS}":  `{"count": 7, "enabled": true, "ports": [80, 443]}`,
 		"text: ${config:list}\nitems: ${config:list}":                               `{"text": "a, b ,,c,", "items": ["a", "b", "c"]}`,
-		"items: ${config:empty}\nlabels: ${config:empty}":                           `{"items": [], "labels": {}}`,
+		"items: ${config:empty}\nlabels: ${config:emptyMap}":                        `{"items": [], "labels": {}}`,
 		"items:\n- x\n- ${config:list}\n- ${config:empty}\n- y,z":                   `{"items": ["x", "a", "b", "c", "y,z"]}`,
 		"items: ${config:json}\nlabels: ${config:labels}\nroutes: ${config:routes}": `{"items": ["a,b", "1.10", "true"], "labels": {"rack": "7", "spare": "false"}, "routes": [{"host": "a", "port": 8}]}`,
 		"items: []\nlabels: {}\nports: ${config:emptyList}":                         `{"items": [], "labels": {}, "ports": []}`,
@@ -68,7 +68,7 @@ func TestSettings(t *testing.T) {
 func TestFilesAsTheyAreSaved(t *testing.T) {
 	clean := "x-shared: &shared\n  text: |\n    é\n    b\n" + oneSource("<<: *shared", "items:", "- a")
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
-	for _, text := range []string{clean, "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"), utf16, "---\n" + clean + "...\n", strings.TrimSpace(clean)} {
+	for _, text := range []string{clean, "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"), utf16, "---\n" + clean + "...\n", strings.Replace(clean, "type: test.source", "type:\ttest.source\t# a tab", 1), strings.TrimSpace(clean)} {
 		mustDeploy(t, files{"graph.yaml": text}, nil).wantSettings(t, "one", `{"text": "é\nb\n", "items": ["a"]}`)
 	}
 }
@@ -104,10 +104,11 @@ func TestNothingIsRegisteredUnlessAllIsValid(t *testing.T) {
 			graph.yaml:6:7: unit "one": count: expected a whole number, got text
 			graph.yaml:7:7: unit "one": mode: "[secret]" is not a valid value
 			graph.yaml:8:19: unit "one": addresses.0: ParseAddr("[secret]")`,
-		secret("${config:domain}"):          "graph.yaml:8:14: unit \"one\": token: the config key \"domain\" is not a secret; set it with `pulumi config set --secret domain`",
-		secret("${config:secretEmpty}"):     `graph.yaml:8:14: unit "one": token: the config key "secretEmpty" is empty`,
-		secret("${config:secretReference}"): `graph.yaml:8:14: unit "one": token: the config key "secretReference" holds a reference`,
-		secret("${env:GRAPH_UNSET}"):        `graph.yaml:8:14: unit "one": token: ${env:GRAPH_UNSET} is empty or not set`,
+		oneSource("labels: ${config:empty}"): `graph.yaml:6:15: unit "one": labels: ${config:empty} is empty; for a map with no entries, set it to {}`,
+		secret("${config:domain}"):           "graph.yaml:8:14: unit \"one\": token: the config key \"domain\" is not a secret; set it with `pulumi config set --secret domain`",
+		secret("${config:secretEmpty}"):      `graph.yaml:8:14: unit "one": token: the config key "secretEmpty" is empty`,
+		secret("${config:secretReference}"):  `graph.yaml:8:14: unit "one": token: the config key "secretReference" holds a reference`,
+		secret("${env:GRAPH_UNSET}"):         `graph.yaml:8:14: unit "one": token: ${env:GRAPH_UNSET} is empty or not set`,
 	} {
 		d, err := deploy(files{"graph.yaml": text + "  fine: {type: test.source}\n"}.write(t), config)
 		if wantProblems(t, err, want); len(d.aliases) > 0 || strings.Contains(fmt.Sprint(err), "hunter2") {

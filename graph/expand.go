@@ -7,6 +7,7 @@ import (
 	"github.com/pulumi/pulumi/sdk/v3/go/property"
 
 	"github.com/metrostate-io/metrostate/contract"
+	"github.com/metrostate-io/metrostate/providers/yamltext"
 )
 
 // An instance is a unit as it is registered with Pulumi. A composite is not registered: its units are.
@@ -31,7 +32,8 @@ type expansion struct {
 	instances []*instance
 	outputs   map[string][]outlet
 
-	spent     size
+	budget *yamltext.Budget
+	// exhausted says that a limit has been reported.
 	exhausted bool
 }
 
@@ -51,7 +53,7 @@ type scope struct {
 }
 
 func expand(f *File, env *environment, r *report, given property.Map, inputs map[string][]outlet) *expansion {
-	x := &expansion{report: r, environment: env}
+	x := &expansion{report: r, environment: env, budget: newBudget()}
 	if f.Spec != nil && f.leaves <= maxUnits {
 		x.outputs = (&scope{expansion: x, file: f, given: given, inputs: inputs, names: []lineage{{}}}).expand()
 		x.assignAliases()
@@ -134,7 +136,7 @@ func (sc *scope) add(u *Unit) {
 			settings = settings.Set(p.Path[0], unknown)
 		}
 	}
-	if sc.spend(u.Composite.Root.size, s, u.Position) {
+	if sc.spend(u.Composite.size, s, u.Position) {
 		inner := &scope{expansion: sc.expansion, file: u.Composite, given: settings, inputs: inputs, names: names, moved: sc.movedInto(u, s)}
 		sc.composites[u.Name] = inner.expand()
 	}
@@ -150,7 +152,7 @@ func (sc *scope) outlets(c Connection) (all []outlet) {
 		} else if !through {
 			from = []outlet{{sc.names[0].child(w.Unit).String(), w.Port}}
 		}
-		if !sc.spend(size{entries: max(len(from)-1, 0)}, site{report: sc.report}, w.Position) {
+		if !sc.spend(yamltext.Size{Values: max(len(from)-1, 0)}, site{report: sc.report}, w.Position) {
 			return from
 		}
 		for _, o := range from {
@@ -163,8 +165,10 @@ func (sc *scope) outlets(c Connection) (all []outlet) {
 }
 
 // spend counts what a reference or a composite adds to the graph, and reports whether that is still within the limits.
-func (x *expansion) spend(z size, s site, at Position) bool {
-	x.spent.add(z)
-	x.exhausted = x.exhausted || !x.spent.fits(s, at, " once it is expanded")
+func (x *expansion) spend(z yamltext.Size, s site, at Position) bool {
+	if err := x.budget.Spend(z); err != nil && !x.exhausted {
+		s.fail(at, "%v once it is expanded", err)
+		x.exhausted = true
+	}
 	return !x.exhausted
 }

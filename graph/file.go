@@ -11,6 +11,7 @@ import (
 	"github.com/pulumi/pulumi/sdk/v3/go/property"
 
 	"github.com/metrostate-io/metrostate/contract"
+	"github.com/metrostate-io/metrostate/providers/yamltext"
 )
 
 // version is the version of the file format.
@@ -30,6 +31,7 @@ type File struct {
 	Descriptions map[string]string
 
 	defaults map[string]property.Value
+	size     yamltext.Size
 	// levels counts the composites in the longest chain below the file, and leaves its units once they are expanded.
 	levels, leaves int
 	byName         map[string]*Unit

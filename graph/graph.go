@@ -19,11 +19,9 @@ const FileName = "graph.yaml"
 
 // The limits of a graph.
 const (
-	maxBytes   = secrets.MaxFileSize
-	maxEntries = 400_000 // Keys and list items. A file full of node ids has fewer.
-	maxNesting = 64
-	maxUnits   = 1000
-	maxLevels  = 16 // Of composites.
+	maxValues = 400_000 // With keys and comments. A file full of node ids has fewer.
+	maxUnits  = 1000
+	maxLevels = 16 // Of composites.
 )
 
 // Options say what a graph may use.

@@ -30,6 +30,7 @@ func (f *File) link(r *report) {
 			}
 		}
 	}
+	f.Spec.Outputs = slices.Grow(f.Spec.Outputs, len(f.Outputs))
 	for _, c := range f.Outputs {
 		var output contract.Port
 		if source := f.source(c.Wires[0], site{report: r}.field("outputs", c.Name)); source != nil {

@@ -1,12 +1,15 @@
 package graph
 
 import (
+	"errors"
 	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/metrostate-io/metrostate/contract"
+	"github.com/metrostate-io/metrostate/providers/secrets"
+	"github.com/metrostate-io/metrostate/providers/yamltext"
 )
 
 // A loader reads the files of one graph, each once, and finds the types of their units.
@@ -24,11 +27,12 @@ type loader struct {
 	files map[string]*File
 	// chain holds the files that are being read, outermost first.
 	chain []string
-	read  size
+	// budget is shared by all the files.
+	budget *yamltext.Budget
 }
 
 func newLoader(options Options) *loader {
-	l := &loader{options: options, report: &report{}, types: map[string]contract.Unit{}, origins: map[string]string{}, files: map[string]*File{}}
+	l := &loader{options: options, report: &report{}, types: map[string]contract.Unit{}, origins: map[string]string{}, files: map[string]*File{}, budget: newBudget()}
 	for _, unit := range options.Units {
 		l.types[unit.Spec().ID] = unit
 	}
@@ -40,12 +44,12 @@ func (l *loader) parse(path string, text []byte) *File {
 	l.chain = append(l.chain, filepath.Clean(path))
 	defer func() { l.chain = l.chain[:len(l.chain)-1] }()
 
-	root := parseYAML(path, text, l.report).Root
-	if root == nil {
+	tree := parseYAML(path, text, l.budget, l.report)
+	if tree.Root == nil {
 		return f
 	}
-	l.read.add(size{len(text), root.size.entries})
-	fields := f.read(root, s)
+	f.size = tree.size
+	fields := f.read(tree.Root, s)
 	if fields == nil {
 		return f
 	}
@@ -92,10 +96,14 @@ func (l *loader) composite(user *File, name Name, s site) *File {
 	if loaded {
 		return f
 	}
-	if !l.read.fits(s, name.Position, " with its composites") {
+	if l.budget.Exhausted() {
 		return nil
 	}
+	l.budget.Subject = "with its composites, the graph"
 	text, err := readText(l.options.Dir, path)
+	if errors.Is(err, secrets.ErrTooLarge) {
+		_ = l.budget.Spend(yamltext.Size{Bytes: secrets.MaxFileSize}) // So that it is not read again for each unit.
+	}
 	if err != nil {
 		s.fail(name.Position, "cannot read %s: %v", path, err)
 		return nil

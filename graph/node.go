@@ -1,11 +1,12 @@
 package graph
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/metrostate-io/metrostate/providers/yamltext"
 )
 
 // NodeKind is the shape of a YAML value.
@@ -29,9 +30,6 @@ type Node struct {
 	Entries []Entry
 	// Plain is set for a scalar that is written without quotes, and Flow for a list or map that is written in brackets.
 	Plain, Flow bool
-
-	size   size
-	height int
 }
 
 // An Entry is a key of a map, with its position and its value.
@@ -101,82 +99,35 @@ func (n *Node) List() []*Node {
 	return []*Node{n}
 }
 
-// A size is what a value would take with every alias written out.
-type size struct{ bytes, entries int }
-
-func (z *size) add(other size) { z.bytes, z.entries = z.bytes+other.bytes, z.entries+other.entries }
-
-func (z size) fits(s site, at Position, when string) bool {
-	switch {
-	case z.bytes > maxBytes:
-		s.fail(at, "the graph is larger than the limit of %d MiB%s", maxBytes>>20, when)
-	case z.entries > maxEntries:
-		s.fail(at, "the graph has more than the limit of %d keys and list items%s", maxEntries, when)
-	default:
-		return true
-	}
-	return false
-}
-
-var tooDeep = fmt.Sprintf("values are nested deeper than the limit of %d levels", maxNesting)
-
-// A treeBuilder visits each YAML node once, however often it is aliased. Its methods return nil past a limit.
+// A treeBuilder visits each YAML node once, however often it is aliased.
 type treeBuilder struct {
 	site
 	file     string
 	anchored map[*yaml.Node]*Node
-	// total counts what has been visited, so that merges stop as soon as the whole is too large.
-	total size
-}
-
-func buildTree(file string, written *yaml.Node, s site) Tree {
-	b := &treeBuilder{site: s, file: file, anchored: map[*yaml.Node]*Node{}}
-	return Tree{b.build(written, 0), written, b.anchored}
 }
 
 func (b *treeBuilder) position(y *yaml.Node) Position { return Position{b.file, y.Line, y.Column} }
 
-func (b *treeBuilder) build(y *yaml.Node, depth int) *Node {
-	at := b.position(y)
+func (b *treeBuilder) build(y *yaml.Node) *Node {
 	if y.Kind == yaml.AliasNode {
-		n := b.anchored[y.Alias]
-		if n == nil {
-			b.fail(at, "this alias is inside its own anchor")
-			return nil
-		}
-		if depth+n.height > maxNesting {
-			b.fail(at, "%s", tooDeep)
-			return nil
-		}
-		if b.total.add(n.size); !b.total.fits(b.site, at, " once its aliases are expanded") {
-			return nil
-		}
-		return n
+		return b.anchored[y.Alias]
 	}
-	if depth > maxNesting {
-		b.fail(at, "%s", tooDeep)
-		return nil
-	}
+	at := b.position(y)
 	if y.Style&yaml.TaggedStyle != 0 && !slices.Contains([]string{"!!str", "!!int", "!!float", "!!bool", "!!null", "!!seq", "!!map", "!!merge"}, y.Tag) {
 		b.fail(at, "YAML tags are not supported; text that starts with ! needs quotes")
 	}
-	n := &Node{Position: at, Text: y.Value, Plain: y.Style == 0, Flow: y.Style&yaml.FlowStyle != 0, size: size{bytes: len(y.Value)}}
+	n := &Node{Position: at, Text: y.Value, Plain: y.Style == 0, Flow: y.Style&yaml.FlowStyle != 0}
 	switch {
 	case y.Kind == yaml.SequenceNode:
-		n.Kind, n.size.entries = ListNode, len(y.Content)
+		n.Kind = ListNode
 	case y.Kind == yaml.MappingNode:
-		n.Kind, n.size.entries = MapNode, len(y.Content)/2
+		n.Kind = MapNode
 	case y.Tag != "!!null":
 		n.Kind = ScalarNode
 	}
-	b.total.add(n.size)
 	children := make([]*Node, len(y.Content))
 	for i, content := range y.Content {
-		if children[i] = b.build(content, depth+1); children[i] == nil {
-			return nil
-		}
-		n.size.add(children[i].size)
-		n.height = max(n.height, children[i].height+1)
+		children[i] = b.build(content)
 	}
 	if n.Kind == MapNode {
 		n.Entries = b.pair(y.Content, children)
@@ -202,7 +153,7 @@ func (b *treeBuilder) pair(written []*yaml.Node, children []*Node) []Entry {
 		case key.Kind == ListNode || key.Kind == MapNode:
 			b.fail(at, "a key must be text; text that starts with { or [ needs quotes")
 		case strings.HasPrefix(key.Text, "\u00a0"):
-			b.fail(at, "%s", noBreakSpace)
+			b.fail(at, "%s", yamltext.NoBreakSpace)
 		case repeated:
 			b.fail(at, "duplicate key %q; it is first given on line %d", key.Text, first)
 		default:

@@ -39,10 +39,10 @@ type Problem struct {
 func (p Problem) Error() string {
 	parts := []string{p.String()}
 	if p.Unit != "" {
-		parts = append(parts, fmt.Sprintf("unit %q", p.Unit))
+		parts = append(parts, fmt.Sprintf("unit %q", clip(p.Unit)))
 	}
 	if len(p.Path) > 0 {
-		parts = append(parts, strings.Join(p.Path, "."))
+		parts = append(parts, clip(strings.Join(p.Path, ".")))
 	}
 	var line strings.Builder
 	for _, r := range strings.Join(append(parts, p.Message), ": ") {
@@ -117,7 +117,18 @@ func (s site) field(names ...string) site {
 }
 
 func (s site) fail(at Position, format string, args ...any) {
-	s.report.add(Problem{at, s.unit, s.path, fmt.Sprintf(format, args...)})
+	if !s.report.overflowed {
+		s.report.add(Problem{at, s.unit, s.path, clip(fmt.Sprintf(format, args...))})
+	}
+}
+
+// clip leaves out the middle of a text that holds a huge name or value. A message gives its cause at the end.
+func clip(text string) string {
+	const kept = 1000
+	if len(text) <= 2*kept {
+		return text
+	}
+	return strings.ToValidUTF8(text[:kept]+" ... "+text[len(text)-kept:], "")
 }
 
 // suggest spares the search for the nearest name once nobody will see it.

@@ -103,6 +103,8 @@ type environment struct {
 	ctx *pulumi.Context
 	// dir is where the paths of files start.
 	dir string
+	// written is read when the first config key is.
+	written *writtenConfig
 }
 
 // value returns what a reference stands for, without the white space around it.
@@ -114,12 +116,15 @@ func (e *environment) value(ref part) (property.Value, error) {
 	var set, secret bool
 	switch ref.source {
 	case "config":
-		key := ref.text
-		if !strings.Contains(key, ":") {
-			key = e.ctx.Project() + ":" + key
-		}
+		key := configKey(e.ctx, ref.text)
 		if text, set = e.ctx.GetConfig(key); !set {
 			return unknown, fmt.Errorf("the config key %q is not set; set it with `pulumi config set %s`", ref.text, ref.text)
+		}
+		if e.written == nil {
+			e.written = readConfig(e.ctx)
+		}
+		if err := e.written.check(key, text); err != nil {
+			return unknown, err
 		}
 		secret = e.ctx.IsConfigSecret(key)
 	case "env":
@@ -133,7 +138,7 @@ func (e *environment) value(ref part) (property.Value, error) {
 		}
 		text = strings.ReplaceAll(string(content), "\r\n", "\n")
 	}
-	return property.New(strings.TrimSpace(text)).WithSecret(secret), nil
+	return property.New(secrets.Trim(text)).WithSecret(secret), nil
 }
 
 // secret returns a secret as it travels. One from the environment or a file stays a reference, but must be readable now.

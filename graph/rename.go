@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/metrostate-io/metrostate/providers/yamltext"
 )
 
 // Pulumi knows a unit inside a composite as instance.unit, and has no resource for the composite itself.
@@ -69,7 +71,7 @@ func (sc *scope) namesOf(u *Unit, s site) (names []lineage) {
 	for _, outer := range sc.names {
 		names = append(names, outer.child(u.Name))
 	}
-	sc.spend(size{entries: len(names) - 1}, s, u.Position)
+	sc.spend(yamltext.Size{Values: len(names) - 1}, s, u.Position)
 	return slices.Concat(names, sc.qualify(u.RenamedFrom, s), sc.moved[u.Name])
 }
 
@@ -84,7 +86,7 @@ func (sc *scope) movedInto(u *Unit, s site) map[string][]lineage {
 // qualify gives former names in full, each with those that the unit had outside the composite while it bore that name.
 func (sc *scope) qualify(formers []Name, s site) (names []lineage) {
 	for _, former := range formers {
-		if !sc.spend(size{entries: len(sc.names) + len(sc.moved[former.Text])}, s, former.Position) {
+		if !sc.spend(yamltext.Size{Values: len(sc.names) + len(sc.moved[former.Text])}, s, former.Position) {
 			break
 		}
 		for _, outer := range sc.names {
@@ -137,7 +139,7 @@ func (x *expansion) inferAliases(owners map[string]*instance) {
 		for _, i := range x.instances {
 			for _, known := range i.names {
 				names := candidates(known.levels)
-				if !x.spend(size{entries: len(names)}, site{report: x.report, unit: i.name}, i.unit.Position) {
+				if !x.spend(yamltext.Size{Values: len(names)}, site{report: x.report, unit: i.name}, i.unit.Position) {
 					return
 				}
 				for _, name := range names {

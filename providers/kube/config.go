@@ -17,6 +17,7 @@ import (
 
 	"github.com/metrostate-io/metrostate/entities"
 	"github.com/metrostate-io/metrostate/providers/secrets"
+	"github.com/metrostate-io/metrostate/providers/yamltext"
 )
 
 // Config is one context of a kubeconfig, with every file that it refers to read in.
@@ -83,32 +84,41 @@ func (l loader) load(text string) (*Config, error) {
 	return &Config{config, endpoint, string(encoded)}, err
 }
 
-var yamlLine = regexp.MustCompile(`^yaml: (line \d+):`)
+// maxValues is enough for thousands of contexts.
+const maxValues = 100_000
+
+var notText = regexp.MustCompile(`cannot unmarshal (?:number|bool) into Go struct field \w*\.([\w.-]+) of type string`)
 
 // parse puts the library's errors in our own words, since they can hold whole entries, credentials included.
 func parse(text string) (*api.Config, error) {
-	trimmed := strings.TrimSpace(text)
+	trimmed, budget := strings.TrimSpace(text), &yamltext.Budget{Subject: "it", MaxValues: maxValues}
 	switch {
 	case trimmed == "":
 		return nil, errors.New("it is empty")
-	case len(text) > secrets.MaxFileSize:
-		return nil, fmt.Errorf("it is larger than the limit of %d MiB", secrets.MaxFileSize>>20)
 	case !strings.ContainsAny(trimmed, "{\n"):
-		return nil, errors.New("it is a single line, not YAML or JSON; to read a file, give ${file:PATH}")
+		return nil, errors.New("it is a single line, not YAML or JSON; to read a file, give ${file:PATH}, and if it is base64, decode it first")
 	case json.Valid([]byte(trimmed)):
+		if err := budget.Spend(yamltext.Estimate([]byte(text))); err != nil {
+			return nil, err
+		}
 		// The library reads JSON as YAML, which is stricter about tabs and escapes.
 		var value any
 		_ = json.Unmarshal([]byte(trimmed), &value)
 		compact, _ := json.Marshal(value)
 		text = string(compact)
+	default:
+		// The library has no bound on what aliases add, and its syntax errors name no cause.
+		if _, _, err := yamltext.Parse([]byte(text), budget); err != nil {
+			return nil, err
+		}
 	}
 	config, err := clientcmd.Load([]byte(text))
 	if err == nil {
 		return config, nil
 	}
-	switch line := yamlLine.FindStringSubmatch(err.Error()); {
-	case line != nil:
-		return nil, fmt.Errorf("it is not valid YAML or JSON, at %s", line[1])
+	switch field := notText.FindStringSubmatch(err.Error()); {
+	case field != nil:
+		return nil, fmt.Errorf("%s must be text, and a value such as 007 or no needs quotes", field[1])
 	case strings.Contains(err.Error(), "illegal base64"):
 		return nil, errors.New("a field whose name ends in -data is not valid base64")
 	case strings.Contains(err.Error(), "duplicate name"):

@@ -99,6 +99,7 @@ func TestSelfContained(t *testing.T) {
 		"its own JSON":       text,
 		"JSON with tabs":     "\t" + strings.NewReplacer(`,"`, ",\r\n\t\"", "/", `\/`).Replace(text),
 		"CRLF and a BOM":     "\ufeff" + strings.ReplaceAll(twoContexts, "\n", "\r\n"),
+		"anchors":            "x-name: &name prod\n" + strings.ReplaceAll(twoContexts, "name: prod", "name: *name "),
 		"no current-context": strings.Replace(text, `"current-context":"prod"`, `"current-context":""`, 1),
 	} {
 		if again, err := Load(variant, RelativeTo(dir)); err != nil || again.JSON() != text {
@@ -117,7 +118,7 @@ func TestRefusals(t *testing.T) {
 		"~/.kube/hunter2":                 "${file:PATH}",
 		"{}":                              "no contexts",
 		"kind: hunter2\napiVersion: v1":   "form of a kubeconfig",
-		edit("users:", "\thunter2"):       "at line 14",
+		edit("users:", "\thunter2"):       "line 14: this line is indented with a tab",
 		edit("current-context: prod", ""): "2 contexts",
 		edit("context: prod", "context: hunter2"): "current-context is not",
 		edit("cluster: prod", "cluster: hunter2"): "cluster is not",
@@ -125,6 +126,10 @@ func TestRefusals(t *testing.T) {
 		edit("https://[", "a:hunter2@["):          "must be a URL",
 		edit("pki/ca.pem", "hunter2"):             "certificate-authority: no such file",
 		edit("pki/ca.pem", os.DevNull):            "is empty",
+		edit("users:", "<<<<<<< hunter2\nusers:"): "line 14: this is a merge conflict marker",
+		twoContexts + "---\n" + twoContexts:       "a second YAML document",
+		edit("token: hunter2", "token: 007"):      "users.user.token must be text",
+		edit("token: hunter2", "token: *hunter2"): "text that starts with * needs quotes",
 		edit("token: ", "client-key-data: "):      "base64",
 		edit("staging, user: {", "prod, user: {"): "same name",
 	} {
