@@ -54,7 +54,7 @@ test: tools test-servers
 	go mod graph >/dev/null
 	RAPID_SEED=$(RAPID_SEED) RAPID_NOFAILFILE=true go test -count=1 -parallel 4 -timeout 60m ./...
 
-# A test whose server is missing skips, and says what to install. BIND, Knot, wg and Chromium come from the
+# A test whose server is missing skips, and says what to install. BIND, Knot, wg, jq, OpenSSL and Chromium come from the
 # system's packages, as .ci/run shows.
 test-servers:
 ifneq ($(call installed,micromamba),)

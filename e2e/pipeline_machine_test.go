@@ -8,6 +8,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -32,7 +34,7 @@ func newWorkstation(t *testing.T, bin string, env ...string) *workstation {
 func (w *workstation) shell(script string, env ...string) *exec.Cmd {
 	ctx, cancel := context.WithTimeout(w.t.Context(), 20*time.Minute)
 	w.t.Cleanup(cancel)
-	command := exec.CommandContext(ctx, "sh", "-ec", script)
+	command := exec.CommandContext(ctx, "bash", "-e", "-o", "pipefail", "-c", script)
 	command.Dir, command.Env, command.WaitDelay = w.dir, slices.Concat(w.env, env), 5*time.Second
 	return command
 }
@@ -41,4 +43,36 @@ func (w *workstation) shell(script string, env ...string) *exec.Cmd {
 func (w *workstation) run(script string, texts ...string) string {
 	w.t.Helper()
 	return runExpecting(w.t, w.shell(script), 0, texts...)
+}
+
+// runUntil runs a script whose last command goes on until it is interrupted. Once that has printed a text, it calls
+// each of meanwhile with the output so far, and presses Ctrl-C.
+func (w *workstation) runUntil(script, text string, meanwhile ...func(output string)) {
+	w.t.Helper()
+	log, err := os.Create(filepath.Join(w.t.TempDir(), "log"))
+	must(w.t, err)
+	defer func() { _ = log.Close() }()
+	command := w.shell(script)
+	command.Stdout, command.Stderr, command.SysProcAttr = log, log, &syscall.SysProcAttr{Setpgid: true}
+	must(w.t, command.Start())
+	var ended error
+	done := make(chan struct{})
+	go func() {
+		ended = command.Wait()
+		close(done)
+	}()
+	defer func() {
+		_ = syscall.Kill(-command.Process.Pid, syscall.SIGINT)
+		<-done
+	}()
+	for !strings.Contains(readTextFile(w.t, log.Name()), text) {
+		select {
+		case <-done:
+			w.t.Fatalf("%s\nshould have printed %q and gone on, and ended with %v:\n%s", script, text, ended, readTextFile(w.t, log.Name()))
+		case <-time.After(50 * time.Millisecond):
+		}
+	}
+	for _, f := range meanwhile {
+		f(readTextFile(w.t, log.Name()))
+	}
 }

@@ -34,16 +34,19 @@ func runMetrostate(t *testing.T, s *stacktest.Stack, succeeds bool, args string,
 	return output
 }
 
-// buildExampleLibrary builds the example's own module. Its requirements follow the checkout's in a copy of its go.mod.
-func buildExampleLibrary(t *testing.T) string {
-	source, dir := filepath.Join(testenv.Root(t), "examples", "library"), t.TempDir()
-	for name, from := range map[string]string{"go.mod": source, "go.sum": testenv.Root(t)} {
-		text, err := os.ReadFile(filepath.Join(from, name))
-		must(t, err)
-		must(t, os.WriteFile(filepath.Join(dir, name), text, 0o600))
+// exampleLibraryModFile is a copy of the example's go.mod, in which its requirements can follow the checkout's.
+func exampleLibraryModFile(t *testing.T) string {
+	dir := t.TempDir()
+	for name, from := range map[string]string{"go.mod": "examples/library", "go.sum": "."} {
+		must(t, os.WriteFile(filepath.Join(dir, name), []byte(readTextFile(t, testenv.Root(t), from, name)), 0o600))
 	}
-	build := exec.CommandContext(t.Context(), "go", "build", "-mod=mod", "-modfile="+filepath.Join(dir, "go.mod"), "-o", dir, "./cmd/pulumi-resource-prometheus")
-	build.Dir = source
+	return filepath.Join(dir, "go.mod")
+}
+
+func buildExampleLibrary(t *testing.T) string {
+	dir := t.TempDir()
+	build := exec.CommandContext(t.Context(), "go", "build", "-mod=mod", "-modfile="+exampleLibraryModFile(t), "-o", dir, "./cmd/pulumi-resource-prometheus")
+	build.Dir = filepath.Join(testenv.Root(t), "examples", "library")
 	if output, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("building the example: %v\n%s", err, output)
 	}

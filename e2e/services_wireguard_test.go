@@ -30,6 +30,14 @@ func wgNewKey() string {
 	return base64.StdEncoding.EncodeToString(key[:])
 }
 
+// wgRelay is an entry of Mullvad's list.
+func wgRelay(name, fqdn, key string, active bool) map[string]any {
+	return map[string]any{
+		"hostname": name, "fqdn": fqdn, "pubkey": key, "active": active,
+		"type": "wireguard", "ipv4_addr_in": "192.0.2.1", "ipv6_addr_in": "2001:db8::1",
+	}
+}
+
 // wgExpectStripped fails unless wg-quick reads the file, and finds these lines for wg in it. No interface is made.
 func wgExpectStripped(t *testing.T, text string, want ...string) {
 	t.Run("wg-quick strip", func(t *testing.T) {
@@ -49,20 +57,14 @@ func TestAMullvadRelayBecomesAWireGuardFile(t *testing.T) {
 	t.Parallel()
 	wg := testenv.Program(t, "wg", wgHint)
 	private, relayKey := wgNewKey(), wgNewKey()
-	relay := func(name, fqdn, key string, active bool) map[string]any {
-		return map[string]any{
-			"hostname": name, "fqdn": fqdn, "pubkey": key, "active": active,
-			"type": "wireguard", "ipv4_addr_in": "192.0.2.1", "ipv6_addr_in": "2001:db8::1",
-		}
-	}
 	var downloads atomic.Int32
 	list := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		downloads.Add(1)
 		_ = json.NewEncoder(w).Encode([]map[string]any{
-			relay("xx-wg-1", "xx-wg-1.relays.test", relayKey, true),
-			relay("xx-asleep", "xx-asleep.relays.test", relayKey, false),
-			relay("xx-bad-key", "xx-bad-key.relays.test", relayKey+"\n[Interface]\nPostUp = id", true),
-			relay("xx-bad-name", "a.test:1\n[Interface]\nPostUp = id #", relayKey, true),
+			wgRelay("xx-wg-1", "xx-wg-1.relays.test", relayKey, true),
+			wgRelay("xx-asleep", "xx-asleep.relays.test", relayKey, false),
+			wgRelay("xx-bad-key", "xx-bad-key.relays.test", relayKey+"\n[Interface]\nPostUp = id", true),
+			wgRelay("xx-bad-name", "a.test:1\n[Interface]\nPostUp = id #", relayKey, true),
 		})
 	}))
 	t.Cleanup(list.Close)

@@ -38,7 +38,7 @@ options {
 };
 controls { };
 key "%[3]s" { algorithm hmac-sha256; secret "%[4]s"; };
-zone "%[2]s" { type primary; file "zone"; allow-update { key "%[3]s"; }; %[5]s };
+%[5]s
 `
 	knotConfig = `
 server:
@@ -67,6 +67,7 @@ zone:
     zonefile-sync: -1
     acl: updates
 `
+	keyName   = "test-key"
 	emptyZone = "$TTL 300\n@ SOA localhost. hostmaster 1 3600 600 86400 60\n@ NS localhost.\n"
 )
 
@@ -74,9 +75,16 @@ zone:
 // extra statements, such as "max-records-per-type 100;", says otherwise.
 func StartBIND(t testing.TB, zone string, statements ...string) NameServer {
 	t.Helper()
+	statement := fmt.Sprintf(`zone %q { type primary; file "zone"; allow-update { key %q; }; %s };`, zone, keyName, strings.Join(statements, " "))
+	return StartBINDWith(t, zone, statement)
+}
+
+// StartBINDWith takes the zone's whole statement, which must name the file "zone" and the key "test-key".
+func StartBINDWith(t testing.TB, zone, statement string) NameServer {
+	t.Helper()
 	program := Program(t, "named", "install the Debian package bind9")
 	return startNameServer(t, zone, bindConfig, func(string) (string, []string) {
-		return strings.Join(statements, " "), []string{program, "-g", "-4", "-n", "1", "-c", "conf"}
+		return statement, []string{program, "-g", "-4", "-n", "1", "-c", "conf"}
 	})
 }
 
@@ -105,7 +113,7 @@ func startNameServer(t testing.TB, zone, config string, command func(dir string)
 	l, err := net.Listen("tcp", "127.0.0.1:0")
 	must(err)
 	must(l.Close())
-	s := NameServer{l.Addr().String(), zone, "test-key", base64.StdEncoding.EncodeToString([]byte(rand.Text()))}
+	s := NameServer{l.Addr().String(), zone, keyName, base64.StdEncoding.EncodeToString([]byte(rand.Text()))}
 
 	extra, args := command(dir)
 	must(os.WriteFile(filepath.Join(dir, "conf"), fmt.Appendf(nil, config, l.Addr().(*net.TCPAddr).Port, zone, s.KeyName, s.KeySecret, extra), 0o600))
