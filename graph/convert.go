@@ -43,6 +43,24 @@ func convert(v property.Value, t *contract.Type) property.Value {
 	return v.WithSecret(secret)
 }
 
+var jsonList = regexp.MustCompile(`^\[\s*["{]`)
+
+// misfit says why the text of a reference cannot stand for a list or a map, without quoting it.
+func misfit(v property.Value, t *contract.Type) string {
+	if !v.IsString() {
+		return ""
+	}
+	switch text := v.AsString(); {
+	case t.Kind == contract.KindMap && text == "": // As the labels of a selector, an empty map picks every node.
+		return "is empty; for a map with no entries, set it to {}"
+	case (t.Kind == contract.KindMap || t.Kind == contract.KindObject) && !json.Valid([]byte(text)):
+		return `must hold a JSON object, as in {"key": "value"}, and is not valid JSON`
+	case t.Kind == contract.KindList && jsonList.MatchString(text) && !json.Valid([]byte(text)):
+		return "starts as a JSON list, and is not valid JSON"
+	}
+	return ""
+}
+
 // JSON gives a value as a form shows it: read by the type of its field, with its references and escapes as they are
 // written. What does not fit the type, or has none, stays text.
 func (n *Node) JSON(t *contract.Type) json.RawMessage {
@@ -98,7 +116,6 @@ func parseText(text string, t *contract.Type) property.Value {
 		if parsed, ok := parseJSON(trimmed); ok {
 			return convert(parsed, t)
 		}
-		// Empty text is no map: as the labels of a selector, an empty one would pick every node.
 		if t.Kind == contract.KindList {
 			var items []property.Value
 			for item := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' || r == '\n' }) {

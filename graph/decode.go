@@ -23,12 +23,21 @@ type decoder struct {
 
 func (sc *scope) decoder() *decoder { return &decoder{sc, map[*Node][]*Node{}} }
 
+var noItems = map[contract.Kind]string{contract.KindList: "[]", contract.KindMap: "{}"}
+
 // settings returns a unit's args and secrets. One that is left empty counts as left out.
 func (d *decoder) settings(u *Unit, s site) property.Map {
 	values := map[string]property.Value{}
 	read := func(place string, e Entry, decode func(*contract.Type) property.Value) {
 		p, ok := u.Spec.Settings.Property(e.Key)
-		if !ok || e.Value.Kind == NullNode {
+		if !ok {
+			return
+		}
+		if e.Value.Kind == NullNode {
+			// With its last item commented out, a selector's list would otherwise go from one node to all of them.
+			if none, ok := noItems[p.Type.Kind]; ok && !p.Required && p.Default == nil {
+				s.field(e.Key).fail(e.Position, "is empty, which could mean none or no setting; write %s, or remove the key", none)
+			}
 			return
 		}
 		value := unknown
@@ -77,8 +86,8 @@ func (d *decoder) unresolved(err error, n *Node, s site) {
 func (d *decoder) value(n *Node, t *contract.Type, s site) property.Value {
 	if ref, ok := wholeReference(n); ok {
 		value := d.lookup(ref, n, s)
-		if t.Kind == contract.KindMap && value.IsString() && value.AsString() == "" {
-			s.fail(n.Position, "%s is empty; for a map with no entries, set it to {}", ref)
+		if fault := misfit(value, t); fault != "" {
+			s.fail(n.Position, "%s %s", ref, fault)
 			return unknown
 		}
 		return convert(value, t)

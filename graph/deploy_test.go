@@ -36,7 +36,7 @@ func (d *deployment) wantSettings(t *testing.T, unit, wantJSON string) {
 var config = map[string]string{
 	"demo:domain": "example.com", "other:domain": "example.org", "demo:count": "\ufeff 7\r\n", "demo:on": "True", "demo:empty": "", "demo:emptyList": "[]", "demo:emptyMap": "{}",
 	"demo:list": " a, b ,,c,", "demo:json": `["a,b", 1.10, true]`, "demo:labels": `{"rack": 7, "spare": false}`,
-	"demo:routes": `[{"host": "a", "port": "8"}]`, "demo:ipv6": "[::1]:53, [::2]:53", "demo:sly": "${env:HOME}",
+	"demo:routes": `[{"host": "a", "port": "8"}]`, "demo:ipv6": "[::1]:53, [::2]:53", "demo:brokenJSON": `["a", "b",]`, "demo:sly": "${env:HOME}",
 	"demo:secret": "hunter2", "demo:secretList": "hunter2,b", "demo:secretReference": "${file:a}", "demo:secretEmpty": "",
 }
 
@@ -105,10 +105,13 @@ func TestNothingIsRegisteredUnlessAllIsValid(t *testing.T) {
 			graph.yaml:7:7: unit "one": mode: "[secret]" is not a valid value
 			graph.yaml:8:19: unit "one": addresses.0: ParseAddr("[secret]")`,
 		oneSource("labels: ${config:empty}"): `graph.yaml:6:15: unit "one": labels: ${config:empty} is empty; for a map with no entries, set it to {}`,
-		secret("${config:domain}"):           "graph.yaml:8:14: unit \"one\": token: the config key \"domain\" is not a secret; set it with `pulumi config set --secret domain`",
-		secret("${config:secretEmpty}"):      `graph.yaml:8:14: unit "one": token: the config key "secretEmpty" is empty`,
-		secret("${config:secretReference}"):  `graph.yaml:8:14: unit "one": token: the config key "secretReference" holds a reference`,
-		secret("${env:GRAPH_UNSET}"):         `graph.yaml:8:14: unit "one": token: ${env:GRAPH_UNSET} is empty or not set`,
+		oneSource("labels: ${config:list}", "items: ${config:brokenJSON}"): `
+			graph.yaml:6:15: unit "one": labels: ${config:list} must hold a JSON object
+			graph.yaml:7:14: unit "one": items: ${config:brokenJSON} starts as a JSON list, and is not valid JSON`,
+		secret("${config:domain}"):          "graph.yaml:8:14: unit \"one\": token: the config key \"domain\" is not a secret; set it with `pulumi config set --secret domain`",
+		secret("${config:secretEmpty}"):     `graph.yaml:8:14: unit "one": token: the config key "secretEmpty" is empty`,
+		secret("${config:secretReference}"): `graph.yaml:8:14: unit "one": token: the config key "secretReference" holds a reference`,
+		secret("${env:GRAPH_UNSET}"):        `graph.yaml:8:14: unit "one": token: ${env:GRAPH_UNSET} is empty or not set`,
 	} {
 		d, err := deploy(files{"graph.yaml": text + "  fine: {type: test.source}\n"}.write(t), config)
 		if wantProblems(t, err, want); len(d.aliases) > 0 || strings.Contains(fmt.Sprint(err), "hunter2") {

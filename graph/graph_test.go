@@ -83,6 +83,9 @@ func TestProblems(t *testing.T) {
 			 g.yaml:10:7: unit "one": labels: expected a map, got a list
 			 g.yaml:11:7: unit "one": text: expected text, got a map
 			 g.yaml:14:9: unit "one": addresses.1: ParseAddr("nowhere")`},
+		"commented out": {oneSource("items:", "# - a", "labels:", "text:"),
+			`g.yaml:6:7: unit "one": items: is empty, which could mean none or no setting; write [], or remove the key
+			 g.yaml:8:7: unit "one": labels: is empty, which could mean none or no setting; write {}`},
 		"empty misspelt arg": {oneSource("txet:"), `g.yaml:6:7: unit "one": txet: unknown arg`},
 		"nested": {oneSource("routes:", "- {host: a, prot: 1}", "- {port: 1}"),
 			`g.yaml:7:19: unit "one": routes.0.prot: unknown field; did you mean "port"?
