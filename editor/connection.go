@@ -56,11 +56,11 @@ func (p *project) connection(ctx context.Context, r fleetRequest, w graph.Wire) 
 		c, err = p.connectionFromState(ctx, r.deployedRequest)
 	}
 	if c.ConfigDir != "" {
-		c.ConfigDir = within(p.programDir(), c.ConfigDir)
+		c.ConfigDir = graph.Within(p.programDir(), c.ConfigDir)
 	}
 	for _, secret := range []*entities.Secret{&c.OwnerKey, &c.OwnerCertificate, &c.CACertificate} {
 		if source, path, _ := secret.Reference(); source == "file" {
-			*secret = entities.Secret("${file:" + within(p.programDir(), path) + "}")
+			*secret = entities.Secret("${file:" + graph.Within(p.programDir(), path) + "}")
 		}
 	}
 	return c, secrets, err

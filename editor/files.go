@@ -143,11 +143,3 @@ func filesOf(f *graph.File, seen map[*graph.File]bool) []*graph.File {
 	}
 	return files
 }
-
-// within finds a path as a graph does.
-func within(dir, path string) string {
-	if expanded, err := secrets.ExpandHome(path); err == nil && filepath.IsAbs(expanded) {
-		return expanded
-	}
-	return filepath.Join(dir, path)
-}

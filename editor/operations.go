@@ -136,10 +136,10 @@ func (o *operations) update(change func()) {
 func (p *project) inputFiles(g *graph.Graph, stack stackName) []string {
 	paths := []string{filepath.Join(p.dir, "Pulumi.yaml"), filepath.Join(p.dir, configFile(stack))}
 	for _, f := range filesOf(g.File, map[*graph.File]bool{}) {
-		paths = append(paths, within(p.dir, f.Path))
+		paths = append(paths, graph.Within(p.dir, f.Path))
 		if f.Root != nil {
 			for _, name := range f.Root.References("file") {
-				paths = append(paths, within(p.programDir(), name))
+				paths = append(paths, graph.Within(p.programDir(), name))
 			}
 		}
 	}

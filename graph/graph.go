@@ -61,7 +61,7 @@ func Load(path string, options Options) (*Graph, error) {
 // Parse is [Load] for text that has been read already, as UTF-8.
 func Parse(path string, text []byte, options Options) (*Graph, error) {
 	l := newLoader(options)
-	g := &Graph{File: l.parse(path, text), dir: filepath.Dir(within(options.Dir, path))}
+	g := &Graph{File: l.parse(path, text), dir: filepath.Dir(Within(options.Dir, path))}
 	g.Libraries, g.instances = l.libraries, rehearse(g.File, l.report)
 	g.problems = l.report.err()
 	return g, g.problems
@@ -79,14 +79,15 @@ func (g *Graph) Locate(name string) (Position, bool) {
 
 // readText leaves the path out of its errors, which are shown beside it.
 func readText(dir, path string) ([]byte, error) {
-	text, err := secrets.ReadText(within(dir, path))
+	text, err := secrets.ReadText(Within(dir, path))
 	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathError.Err
 	}
 	return text, err
 }
 
-func within(dir, path string) string {
+// Within finds a path that a graph names: it starts at dir, unless it is absolute or starts with ~.
+func Within(dir, path string) string {
 	if expanded, err := secrets.ExpandHome(path); err == nil && filepath.IsAbs(expanded) {
 		return expanded
 	}

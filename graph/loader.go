@@ -83,7 +83,7 @@ func (l *loader) findType(f *File, u *Unit, s site) {
 
 // composite reads the file that a type names, relative to the file that uses it.
 func (l *loader) composite(user *File, name Name, s site) *File {
-	path := within(filepath.Dir(user.Path), filepath.FromSlash(strings.ReplaceAll(name.Text, `\`, "/")))
+	path := Within(filepath.Dir(user.Path), filepath.FromSlash(strings.ReplaceAll(name.Text, `\`, "/")))
 	if start := slices.Index(l.chain, path); start >= 0 {
 		s.fail(name.Position, "a composite cannot contain itself: %s -> %s", strings.Join(l.chain[start:], " -> "), path)
 		return nil

@@ -149,7 +149,7 @@ func (e *environment) secret(ref part) (property.Value, error) {
 	if ref.source != "config" {
 		probe := ref
 		if ref.source == "file" {
-			probe.text = within(e.dir, ref.text)
+			probe.text = Within(e.dir, ref.text)
 		}
 		_, err := secrets.Resolve(entities.Secret(probe.String()))
 		return property.New(ref.String()).WithSecret(true), err
