@@ -114,6 +114,24 @@ func TestSafety_AMisplacedSecretIsNotSentAndNotLost(t *testing.T) {
 		"under the unit":      "    keySecret: hunter2\n",
 		"in a list":           "    secrets:\n      - keysecret: hunter2\n",
 		"unknown type":        "  other: {type: dns.rfc, args: {keySecret: hunter2}}\n",
+		"misspelt name":       "  other: {type: dns.rfc2136, args: {keySecrett: hunter2, key_sercet: hunter2}}\n",
+		"both misspelt":       "    secrtes:\n      tsig: hunter2\n",
+		"a usual word":        "    secret: hunter2\n    tsigKey: hunter2\n    password: [hunter2]\n",
+		"for the section":     "    secrets: hunter2\n",
+		"nested":              "    secrets:\n      keySecret: {value: hunter2}\n",
+		"joined to its key":   "    secrets: {keySecret:hunter2, other=hunter2}\n",
+		"joined, in args":     "  other:\n    type: dns.rfc2136\n    args:\n      keySecret=hunter2\n",
+		"behind an anchor":    "    secrets:\n      keySecret: &t t hunter2\n",
+		"declared":            "secrets:\n  one: hunter2\n  two: {default: hunter2}\n",
+		"at the top":          "keySecret: hunter2\n",
+		"commented out":       "    secrets:\n      # keySecret: hunter2 and hunter2\n      #old: 'hunter2 b'\n# older: hunter2\n      keySecret: ${env:KEY}\n",
+		"commented section":   "    # secrets:\r\n    #   tsig: hunter2 # Old.\r\n    #   other: |\r\n    #     hunter2\r\n",
+		"commented brackets":  "#    secrets: {tsig: hunter2, other: hunter2}\n",
+		"after a reference":   "    secrets:\n      keySecret: ${env:KEY} # It was aGhunter2VudGVyMg== before.\n",
+		"in any comment":      "# The old keySecret: hunter2\n# TSIG_SECRET=hunter2\n",
+		"commented key":       "# -----BEGIN PRIVATE KEY-----\n# hunter2+/=\n# hunter2\n# -----END PRIVATE KEY-----\n",
+		"key in an arg":       "x-key: \"-----BEGIN EC PRIVATE KEY-----\\nhunter2\\n-----END EC PRIVATE KEY-----\"\n",
+		"broken, misspelt":    "    keySecrett: hunter2\n    secret:\n      tsig: hunter2\n" + "# End.\n" + fault,
 		"broken":              "    secrets:\n      keySecret: \"hunter2\\nhunter2\"\n" + fault,
 		"broken, in brackets": "    secrets: {keySecret: hunter2}\n" + fault,
 		"broken, in a block":  "    secrets:\n      keySecret: |\r\n        hunter2\r\n\r\n        hunter2\r\n# End.\n" + fault,
@@ -128,6 +146,40 @@ func TestSafety_AMisplacedSecretIsNotSentAndNotLost(t *testing.T) {
 		if got := c.read("graph.yaml"); got != unit+strings.TrimSuffix(written, fault)+"# Edited.\n" {
 			t.Errorf("%s: saved as %q", name, got)
 		}
+	}
+}
+
+func TestSafety_WhatIsNoSecretIsShown(t *testing.T) {
+	const text = `# Secrets: these come from the vault, see https://example.com/keys.
+version: 1
+secrets:
+  token: {description: The token., required: false}
+units:
+  zone:
+    type: dns.rfc2136
+    args:
+      server: "127.0.0.1:53"
+      # keyName: old
+      keyName: key
+      zoen: example.com
+    secrets:
+      # Note: rotate this monthly, with SANDBOX_TSIG_SECRET.
+      # keySecret: ${config:tsig}
+      keySecret: ${secret:token}
+  # prod:
+  #   type: metropolis.existing-cluster
+  rack:
+    type: metropolis.node-approval
+    args:
+      labels: {key: a, secret: b}
+  # -----END PRIVATE KEY-----
+  app:
+    type: k8s.workload
+    args:
+      command: [run, --kubeconfig=/etc/config]
+`
+	if got := start(t, text).open().Text; got != text {
+		t.Errorf("opened as\n%s", got)
 	}
 }
 

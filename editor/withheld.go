@@ -9,9 +9,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/metrostate-io/metrostate/contract"
 	"github.com/metrostate-io/metrostate/graph"
-	"github.com/metrostate-io/metrostate/units"
 )
 
 // withheld keeps from the browser the secrets that someone has written in a file by mistake. The page gets a stand-in
@@ -23,177 +21,47 @@ type withheld struct {
 
 const standInPrefix = "withheld-"
 
-var anyStandIn = regexp.MustCompile(standInPrefix + `[A-Z2-7]{10}`)
+var (
+	anyStandIn = regexp.MustCompile(standInPrefix + `[A-Z2-7]{10}`)
+	// secretWord matches what is spelt the same in a value and in its YAML, however that is quoted or folded.
+	secretWord   = regexp.MustCompile(`[^\s"'\\]+`)
+	escapeOrWord = regexp.MustCompile(`\\.|` + secretWord.String())
+)
 
-// secretWord matches what is spelt the same in a value and in its YAML, however that is quoted or folded.
-var secretWord = regexp.MustCompile(`[^\s"'\\]+`)
-
-type literal struct {
-	unit, name string
-	value      *graph.Node
-}
-
-// builtInSecrets names the secrets of all built-in units.
-var builtInSecrets = sync.OnceValue(func() (names []string) {
-	for _, unit := range units.Library.Units {
-		names = append(names, secretsOf(unit.Spec())...)
-	}
-	return names
-})
-
-func secretsOf(spec *contract.Spec) (names []string) {
-	for _, p := range spec.Settings.Properties {
-		if p.Secret {
-			names = append(names, p.Name)
-		}
-	}
-	return names
-}
-
-// namedLikeSecrets finds the entries of a unit that have the name of one of its secrets, in whatever section.
-func namedLikeSecrets(u *graph.Unit, written *graph.Node) (found []graph.Entry) {
-	names := builtInSecrets()
-	if u.Spec != nil {
-		names = secretsOf(u.Spec)
-	}
-	isSecret := func(e graph.Entry) bool {
-		if u.Spec != nil {
-			_, isInput := u.Spec.Input(e.Key)
-			if p, ok := u.Spec.Settings.Property(e.Key); isInput || ok && !p.Secret {
-				return false
-			}
-		}
-		return slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, e.Key) })
-	}
-	var collect func(n *graph.Node)
-	collect = func(n *graph.Node) {
-		for _, item := range n.Items {
-			collect(item)
-		}
-		for _, e := range n.Entries {
-			switch {
-			case n == written && (e.Key == "type" || e.Key == "renamedFrom"):
-			case n == written && e.Key == "args" && e.Value.Kind == graph.MapNode:
-				found = append(found, e.Value.Entries...) // The keys inside an arg are the user's own.
-			default:
-				found = append(found, e)
-				collect(e.Value)
-			}
-		}
-	}
-	if written != nil {
-		collect(written)
-	}
-	return slices.DeleteFunc(found, func(e graph.Entry) bool { return !isSecret(e) })
-}
-
-// literals finds the values that stand where a secret's reference should, or elsewhere in a unit under a secret's name.
-func literals(f *graph.File) (found []literal) {
-	for _, u := range f.Units {
-		for _, e := range slices.Concat(u.Secrets, namedLikeSecrets(u, f.Root.Get("units").Get(u.Name))) {
-			if e.Value.Kind == graph.ScalarNode && e.Value.Text != "" && !strings.HasPrefix(strings.TrimSpace(e.Value.Text), "${") {
-				found = append(found, literal{u.Name, e.Key, e.Value})
-			}
-		}
-	}
-	slices.SortFunc(found, func(a, b literal) int { return (a.value.Line-b.value.Line)<<20 + a.value.Column - b.value.Column })
-	return slices.CompactFunc(found, func(a, b literal) bool { return a.value == b.value })
-}
+// A span is a range of bytes in a text.
+type span struct{ start, end int }
 
 func (w *withheld) hide(f *graph.File, text string) string {
+	spans := secretsByLook(text, secretNamesIn(f), f.Spec != nil)
+	for _, l := range literals(f) {
+		spans = append(spans, l.spans(text)...)
+	}
+	slices.SortFunc(spans, func(a, b span) int { return a.start - b.start })
+
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.standIns == nil {
-		w.standIns = map[string]string{}
-	}
-	if f.Spec == nil {
-		return w.hideByLook(text)
-	}
-	// From the end, so that the positions of the rest stay right.
-	for _, l := range slices.Backward(literals(f)) {
-		at := offset(text, l.value.Position)
-		for _, word := range secretWord.FindAllString(l.value.Text, -1) {
-			before, after, found := strings.Cut(text[at:], word)
-			if !found {
-				continue
-			}
-			head := text[:at] + before + w.standIn(word)
-			text, at = head+after, len(head)
+	var hidden strings.Builder
+	done := 0
+	for _, s := range spans {
+		if s.start = max(s.start, done); s.start < s.end {
+			hidden.WriteString(text[done:s.start] + escapeOrWord.ReplaceAllStringFunc(text[s.start:s.end], w.standIn))
+			done = s.end
 		}
 	}
-	return text
+	return hidden.String() + text[done:]
 }
 
 func (w *withheld) standIn(word string) string {
+	if word[0] == '\\' || anyStandIn.MatchString(word) {
+		return word
+	}
+	if w.standIns == nil {
+		w.standIns = map[string]string{}
+	}
 	if w.standIns[word] == "" {
 		w.standIns[word] = standInPrefix + rand.Text()[:10]
 	}
 	return w.standIns[word]
-}
-
-var (
-	privateKey   = regexp.MustCompile(`PRIVATE KEY-----([A-Za-z0-9+/=\s\\]+)`)
-	escapeOrWord = regexp.MustCompile(`\\.|` + secretWord.String())
-)
-
-// hideByLook is for text that is not a graph. It hides private keys, and what follows the name of a built-in secret.
-func (w *withheld) hideByLook(text string) string {
-	key := `["']?\b(?i:` + strings.Join(builtInSecrets(), "|") + `)["']?[ \t]*:`
-	inBrackets := regexp.MustCompile(`[{,][ \t]*` + key + `([^,}\n]*)`)
-	onItsLine := regexp.MustCompile(`(?m)^[ \t-]*` + key + `(.*)`)
-	for _, pattern := range []*regexp.Regexp{privateKey, inBrackets, onItsLine} {
-		var hidden strings.Builder
-		done := 0
-		for _, match := range pattern.FindAllStringSubmatchIndex(text, -1) {
-			start, end := match[2], match[3]
-			value := strings.TrimLeft(text[start:end], " \t\"'")
-			if start < done || strings.HasPrefix(value, "${") || strings.HasPrefix(value, "{") {
-				continue
-			}
-			if pattern == onItsLine && blockHeader.MatchString(value) {
-				start, end = end, end+blockLength(text[end:], indentOf(text[match[0]:]))
-			}
-			hidden.WriteString(text[done:start])
-			hidden.WriteString(escapeOrWord.ReplaceAllStringFunc(text[start:end], func(word string) string {
-				if word[0] == '\\' || anyStandIn.MatchString(word) {
-					return word
-				}
-				return w.standIn(word)
-			}))
-			done = end
-		}
-		text = hidden.String() + text[done:]
-	}
-	return text
-}
-
-var blockHeader = regexp.MustCompile(`^[|>][-+\d]*\s*(#.*)?$`)
-
-func indentOf(line string) int { return len(line) - len(strings.TrimLeft(line, " \t")) }
-
-// blockLength measures the first lines of a text that are blank, or indented further than a key.
-func blockLength(text string, indent int) (length int) {
-	for line := range strings.Lines(text) {
-		if strings.TrimSpace(line) != "" && indentOf(line) <= indent {
-			break
-		}
-		length += len(line)
-	}
-	return length
-}
-
-func offset(text string, at graph.Position) int {
-	rest := text
-	for range at.Line - 1 {
-		_, rest, _ = strings.Cut(rest, "\n")
-	}
-	column := 1
-	for i := range rest {
-		if column++; column > at.Column {
-			return len(text) - len(rest) + i
-		}
-	}
-	return len(text)
 }
 
 // restore puts the words back. It refuses a stand-in that it does not know, unless the file on disk holds that already.
