@@ -17,7 +17,8 @@ import (
 
 // A Collector gathers the events of one command. Its methods may be called from several goroutines.
 type Collector struct {
-	typeIDs map[string]string // By type in Pulumi.
+	typeIDs    map[string]string // By type in Pulumi.
+	withValues bool
 
 	mu sync.Mutex
 	run
@@ -46,6 +47,12 @@ func NewCollector(specs ...*contract.Spec) *Collector {
 	return c
 }
 
+// WithValues makes reports hold old and new values, with secrets masked. It must be called before the first event.
+func (c *Collector) WithValues() *Collector {
+	c.withValues = true
+	return c
+}
+
 // Add takes the next event.
 func (c *Collector) Add(event apitype.EngineEvent) {
 	c.mu.Lock()
@@ -54,7 +61,11 @@ func (c *Collector) Add(event apitype.EngineEvent) {
 	case event.PreludeEvent != nil && c.ended:
 		c.run = run{records: map[string]*record{}}
 	case event.ResourcePreEvent != nil:
-		c.recordOf(event.ResourcePreEvent.Metadata).begin(event.ResourcePreEvent.Metadata)
+		step := event.ResourcePreEvent.Metadata
+		r := c.recordOf(step)
+		if r.begin(step); c.withValues && actions[step.Op] != "" && step.Old != nil && step.New != nil {
+			r.values = compareInputs(step.Old.Inputs, step.New.Inputs, r.properties)
+		}
 	case event.ResOutputsEvent != nil:
 		c.compareExports(event.ResOutputsEvent.Metadata)
 		c.recordOf(event.ResOutputsEvent.Metadata).finish(event.ResOutputsEvent.Metadata)
@@ -91,7 +102,7 @@ func (r *run) compareExports(step apitype.StepEventMetadata) {
 	names := slices.Concat(slices.Collect(maps.Keys(step.Old.Outputs)), slices.Collect(maps.Keys(step.New.Outputs)))
 	names = slices.DeleteFunc(names, func(name string) bool { return reflect.DeepEqual(step.Old.Outputs[name], step.New.Outputs[name]) })
 	if slices.Sort(names); len(names) > 0 {
-		r.exports = &Resource{step.Type, "outputs", Update, slices.Compact(names)}
+		r.exports = &Resource{Type: step.Type, Name: "outputs", Action: Update, Properties: slices.Compact(names)}
 	}
 }
 

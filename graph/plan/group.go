@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/pulumi/pulumi/sdk/v3/go/common/providers"
 	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
 )
 
@@ -24,7 +25,9 @@ func (c *Collector) Report() Report {
 	defer c.mu.Unlock()
 	groups := map[*record][]*record{}
 	for _, r := range c.order {
-		if !r.superseded && !isStack(r.urn) {
+		// The Automation API passes on the steps of default providers, which Pulumi's own output hides.
+		internal := providers.IsDefaultProvider(resource.URN(r.urn)) && len(r.Errors)+len(r.Warnings) == 0
+		if !r.superseded && !isStack(r.urn) && !internal {
 			owner := c.ownerOf(r)
 			groups[owner] = append(groups[owner], r)
 		}
@@ -36,7 +39,7 @@ func (c *Collector) Report() Report {
 	slices.SortFunc(report.Units, func(a, b Unit) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Type, b.Type)) })
 	// Outputs follow from the units, and are worth a line only when they are all that changes.
 	if e := c.exports; e != nil && !c.failed && !slices.ContainsFunc(report.Units, Unit.Changes) {
-		changed := Resource{e.Type, e.Name, e.Action, slices.Clone(e.Properties)}
+		changed := Resource{Type: e.Type, Name: e.Name, Action: e.Action, Properties: slices.Clone(e.Properties)}
 		report.Units = append(report.Units, Unit{Name: e.Name, Type: e.Type, Action: Update, Status: Done, Resources: []Resource{changed}})
 	}
 	for _, text := range c.Errors {
@@ -145,7 +148,7 @@ func (u *Unit) add(r *record) {
 		}
 	}
 	if r.custom && r.action != Same {
-		u.Resources = append(u.Resources, Resource{r.kind(), cmp.Or(r.object, r.name()), r.action, slices.Clone(r.properties)})
+		u.Resources = append(u.Resources, Resource{r.kind(), cmp.Or(r.object, r.name()), r.action, slices.Clone(r.properties), slices.Clone(r.values.found), r.values.more})
 	}
 	if r.isObject() && r.action == Replace {
 		u.Disruption.Replaced++

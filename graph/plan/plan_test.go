@@ -4,11 +4,13 @@ import (
 	"encoding/json"
 	"os/exec"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/common/apitype"
 	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
+	"github.com/pulumi/pulumi/sdk/v3/go/common/resource/plugin"
 
 	"github.com/metrostate-io/metrostate/contract"
 	"github.com/metrostate-io/metrostate/graph/plan"
@@ -86,6 +88,7 @@ func TestDriftAndDisruptionFollowARename(t *testing.T) {
 		whole(step("refresh", oldWork, oldWork, "drift"), say(oldWork, "info", "→ wave 1: update a")),
 		whole(step("refresh", oldUnit, oldUnit)),
 		whole(step("same", platform, platform)),
+		whole(step("create", nil, under(stack, "pulumi:providers:metrostate", "default", true))),
 		whole(step("same", oldUnit, unit)),
 		whole(step("update", oldWork, work, "drift", "nodes.b"), say(work, "info", "→ wave 1: update a\n→ wave 2: update b\nc\n· quorum: 1 to spare\n· d is left out")),
 		[]event{ended},
@@ -128,6 +131,42 @@ func TestKubernetesObjects(t *testing.T) {
 	})
 	expect(t, got.Drift, []string{"ConfigMap web/settings is gone", "Secret web/token differs in data"})
 	expect(t, got.Disruption, plan.Disruption{Replaced: 1, Deleted: 1})
+}
+
+func TestValues(t *testing.T) {
+	type object = map[string]any
+	secret := object{resource.SigKey: resource.SecretSig, "plaintext": `"hunter2"`}
+	before, after := under(stack, workType, "os", true), under(stack, workType, "os", true)
+	before.Inputs = object{
+		"same": 1, "kept": secret, "rotated": secret, "hidden": "hunter2", "mixed": []any{"hunter2"}, "version": "1", "gone": true,
+		"hosts": []any{"a", "b"}, "order": []any{1, 2}, "ports": []any{object{"port": 80}}, "nodes": object{"a": 1},
+	}
+	after.Inputs = object{
+		"same": 1, "kept": secret, "rotated": secret, "hidden": secret, "mixed": []any{secret, "<b>"}, "version": plugin.UnknownStringValue,
+		"hosts": []any{"b", "c"}, "order": []any{2, 1}, "ports": []any{object{"port": 81}}, "added": object{"key": secret},
+		"nodes": object{"#0a": object{"a": 1}, "#ff": object{"b": 2}},
+	}
+	changed := func(c *plan.Collector) plan.Resource {
+		c.Add(begin(step("update", before, after, "rotated")))
+		return c.Report().Units[0].Resources[0]
+	}
+	expect(t, changed(collect()).Values, nil)
+	expect(t, changed(collect().WithValues()).Values, []plan.Difference{
+		{Path: "added.key", New: plan.Masked},
+		{Path: "gone", Old: "true"},
+		{Path: "hidden", Old: plan.Masked, New: plan.Masked},
+		{Path: "hosts", Old: `"a"`}, {Path: "hosts", New: `"c"`},
+		{Path: "mixed[0]", Old: plan.Masked, New: plan.Masked}, {Path: "mixed[1]", New: `"<b>"`},
+		{Path: "nodes.b", New: "2"},
+		{Path: "order", Old: "[1,2]", New: "[2,1]"},
+		{Path: "ports[0].port", Old: "80", New: "81"},
+		{Path: "rotated", Old: plan.Masked, New: plan.Masked},
+		{Path: "version", Old: `"1"`, New: plan.Unknown},
+	})
+
+	before.Inputs, after.Inputs = nil, object{"many": slices.Repeat([]any{strings.Repeat("é", 5000)}, 250)}
+	got := changed(collect().WithValues())
+	expect(t, []int{len(got.Values), got.MoreValues, len([]rune(got.Values[0].New))}, []int{100, 150, 1001})
 }
 
 func TestAReportFollowsARun(t *testing.T) {

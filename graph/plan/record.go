@@ -22,6 +22,7 @@ type record struct {
 	custom     bool
 	action     Action
 	properties []string
+	values     comparison
 
 	steps, notes, drift []string
 	progress            string
@@ -138,7 +139,7 @@ func upToSecret(path resource.PropertyPath, value any) resource.PropertyPath {
 	for depth, key := range path {
 		object, _ := value.(map[string]any)
 		list, _ := value.([]any)
-		if object[resource.SigKey] == resource.SecretSig {
+		if isSecret(value) {
 			return path[:depth]
 		}
 		if index, ok := key.(int); ok && index >= 0 && index < len(list) {

@@ -1,7 +1,8 @@
 // Package plan turns the events of the Pulumi engine into a report by unit.
 //
 // It serves a preview, an update, a refresh and a destroy alike, while they run or once they have ended.
-// A report holds the sentences that resources print and the names of what changes, and never a property's value.
+// A report holds the sentences that resources print and the names of what changes, and no property's value unless
+// [Collector.WithValues] asks for them.
 package plan
 
 // FormatVersion is the version of a report's JSON. Fields may be added without a new version.
@@ -99,6 +100,17 @@ type Resource struct {
 	Action Action `json:"action"`
 	// Properties are the paths of what changes. They stop at a secret.
 	Properties []string `json:"properties,omitzero"`
+	// Values are the inputs that differ, and MoreValues counts those that are left out.
+	Values     []Difference `json:"values,omitzero"`
+	MoreValues int          `json:"moreValues,omitzero"`
+}
+
+// A Difference is a value before and after, each as JSON, [Masked] or [Unknown]. A side is empty if there is no value.
+// The items that leave or join a list have the list's path.
+type Difference struct {
+	Path string `json:"path"`
+	Old  string `json:"old,omitzero"`
+	New  string `json:"new,omitzero"`
 }
 
 // A Disruption is what the users of a cluster may notice.

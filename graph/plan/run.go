@@ -42,8 +42,10 @@ func (c *Collector) Run(cmd *exec.Cmd, changed func()) Report {
 		}
 		err = cmd.Wait()
 	}
-	c.end(err, stderr.String())
-	return c.Report()
+	if err != nil {
+		err = errors.New(Explain(err, stderr.String()))
+	}
+	return c.End(err)
 }
 
 // urlPassword finds the password in a backend's URL, which Pulumi quotes when it cannot open the backend.
@@ -52,21 +54,23 @@ var urlPassword = regexp.MustCompile(`(://[^\s/:@]*:)\S*(@)|([?&]password=)[^\s&
 // Explain says why a Pulumi command failed, from its standard error if it wrote any. Passwords in URLs are masked.
 func Explain(err error, stderr string) string {
 	message := cmp.Or(strings.TrimPrefix(strings.TrimSpace(stderr), "error: "), err.Error())
-	return urlPassword.ReplaceAllString(message, "$1$3[secret]$2")
+	return urlPassword.ReplaceAllString(message, "$1$3"+Masked+"$2")
 }
 
-// end makes sure that a run whose events were cut short does not pass for one that had nothing to do.
-func (c *Collector) end(err error, stderr string) {
+// End takes the error with which a command ended, if any, and returns the final report.
+// A run whose events were cut short does not pass for one that had nothing to do.
+func (c *Collector) End(err error) Report {
 	explained := len(c.Report().AllErrors()) > 0
 	c.mu.Lock()
-	defer c.mu.Unlock()
 	if err == nil && !c.ended {
 		err = errors.New("pulumi ended without a summary of its run")
 	}
 	if err != nil && !explained {
-		c.Errors = append(c.Errors, Explain(err, stderr))
+		c.Errors = append(c.Errors, err.Error())
 	}
 	c.ended, c.failed = true, c.failed || err != nil
+	c.mu.Unlock()
+	return c.Report()
 }
 
 // AllErrors lists the errors of the units, and then those of the run.
