@@ -18,9 +18,10 @@ type view struct {
 	Readable bool              `json:"readable"`
 	Units    []unitView        `json:"units"`
 	Outputs  map[string]string `json:"outputs"`
-	// Inputs are the file's own.
-	Inputs     []port      `json:"inputs"`
-	Composites []composite `json:"composites"`
+	// Inputs and Declared are the file's own.
+	Inputs     []port             `json:"inputs"`
+	Declared   []edit.Declaration `json:"declared"`
+	Composites []composite        `json:"composites"`
 	// Libraries tell the page when the catalogue changes.
 	Libraries []string       `json:"libraries"`
 	Problems  graph.Problems `json:"problems"`
@@ -38,7 +39,7 @@ type unitView struct {
 func viewOf(g *graph.Graph, problems graph.Problems) view {
 	v := view{
 		Readable: g.Spec != nil, Units: []unitView{}, Outputs: map[string]string{},
-		Inputs: []port{}, Composites: []composite{}, Libraries: []string{}, Problems: graph.Problems{},
+		Inputs: []port{}, Declared: []edit.Declaration{}, Composites: []composite{}, Libraries: []string{}, Problems: graph.Problems{},
 	}
 	for _, problem := range problems {
 		problem.File = filepath.ToSlash(problem.File)
@@ -61,7 +62,7 @@ func viewOf(g *graph.Graph, problems graph.Problems) view {
 	for _, output := range document.Outputs {
 		v.Outputs[output.Name] = output.Wires[0]
 	}
-	v.Inputs = portsOf(g.Spec.Inputs, g.File)
+	v.Inputs, v.Declared = portsOf(g.Spec.Inputs, g.File), document.Declared
 	listed := map[string]bool{}
 	for _, u := range g.Units {
 		if u.Composite != nil && !listed[u.Type.Text] {

@@ -229,6 +229,24 @@ func TestEditsChangeOnlyTheirLines(t *testing.T) {
 +  word: one.word
  # The end.
 `},
+		"declare": {op: edit.Op{Kind: edit.Declare, Section: "args", Name: "size", Value: json.RawMessage(`{"type": "integer", "default": 3}`)}, diff: `
++args:
++  size:
++    type: integer
++    default: 3
+ units: {}
+`},
+		"declare again": {op: edit.Op{Kind: edit.Declare, Section: "args", Name: "size", Value: json.RawMessage(`{"required": "no", "type": "list"}`)}, diff: `
+ args:
+-  size: {required: no} # Of a rack.
++  size: {required: no, type: list} # Of a rack.
+ units: {}
+`},
+		"undeclare": {op: edit.Op{Kind: edit.Undeclare, Section: "secrets", Name: "token"}, diff: `
+-secrets:
+-  token: {}
+ units: {}
+`},
 		"through an alias": {op: set("two", "labels c", `"d"`), diff: `
  units:
    one: {args: {labels: &l {a: b}}}

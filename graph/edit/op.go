@@ -44,6 +44,10 @@ const (
 	SetOutput Kind = "setOutput"
 	// ClearOutput removes the file's output Name.
 	ClearOutput Kind = "clearOutput"
+	// Declare makes Value the declaration of Name in the file's own Section.
+	Declare Kind = "declare"
+	// Undeclare removes Name from the file's own Section. What uses it stays, and becomes a problem.
+	Undeclare Kind = "undeclare"
 )
 
 // An Op is one edit.
@@ -53,6 +57,8 @@ type Op struct {
 	Units []string `json:"units,omitzero"`
 	Type  string   `json:"type,omitzero"`
 	Name  string   `json:"name,omitzero"`
+	// Section is args, secrets or inputs.
+	Section string `json:"section,omitzero"`
 	// Path holds keys and, in lists, indices. The index after a list's last appends.
 	Path  []string        `json:"path,omitzero"`
 	Value json.RawMessage `json:"value,omitzero"`
@@ -125,6 +131,8 @@ func (op Op) change(root *graph.Node) (*graph.Node, error) {
 		return withSection(root, "outputs", with(root.Get("outputs"), op.Name, wire(op.Wire))), nil
 	case ClearOutput:
 		return withSection(root, "outputs", with(root.Get("outputs"), op.Name, nil)), nil
+	case Declare, Undeclare:
+		return op.changeDeclarations(root)
 	case SetArg, ClearArg:
 		return changeSection(root, op.Unit, "args", op.changeArgs)
 	case SetSecret, ClearSecret:

@@ -10,8 +10,17 @@ import (
 
 // A Document is what a file says, in the order in which it says it. No list or map in it is nil.
 type Document struct {
-	Units   []Unit       `json:"units"`
-	Outputs []Connection `json:"outputs"`
+	Units    []Unit        `json:"units"`
+	Outputs  []Connection  `json:"outputs"`
+	Declared []Declaration `json:"declared"`
+}
+
+// A Declaration is one of the file's own args, secrets or inputs.
+type Declaration struct {
+	Section string `json:"section"`
+	Name    string `json:"name"`
+	// Fields have every scalar as text. For a secret they are only those that can hold no value.
+	Fields map[string]json.RawMessage `json:"fields"`
 }
 
 // A Unit is one entry under units.
@@ -41,7 +50,7 @@ type Connection struct {
 // Read describes a file, whatever its validation problems. It holds no literal secret, even one that stands under
 // the wrong key. A file whose Root is nil did not parse, and gives no units: show its problem in place of a canvas.
 func Read(f *graph.File) Document {
-	d := Document{Units: make([]Unit, len(f.Units)), Outputs: readConnections(nil, f.Outputs)}
+	d := Document{Units: make([]Unit, len(f.Units)), Outputs: readConnections(nil, f.Outputs), Declared: readDeclarations(f.Root)}
 	for i, u := range f.Units {
 		unit := Unit{
 			Name: u.Name, Type: u.Type.Text, Line: u.Line, Args: map[string]json.RawMessage{}, Secrets: map[string]Secret{},
@@ -66,6 +75,24 @@ func Read(f *graph.File) Document {
 		d.Units[i] = unit
 	}
 	return d
+}
+
+func readDeclarations(root *graph.Node) []Declaration {
+	all := []Declaration{}
+	for _, section := range declarable {
+		for _, e := range entries(root.Get(section)) {
+			d := Declaration{section, e.Key, map[string]json.RawMessage{}}
+			for _, field := range e.Value.Entries {
+				if field.Value.Kind != graph.NullNode && (section != "secrets" || field.Key == "description" || field.Key == "required") {
+					d.Fields[field.Key] = field.Value.JSON(nil)
+				}
+			}
+			if graph.CheckPortName(e.Key) == nil {
+				all = append(all, d)
+			}
+		}
+	}
+	return all
 }
 
 func readConnections(u *graph.Unit, connections []graph.Connection) []Connection {

@@ -192,7 +192,7 @@ outputs: {out: one.word}
 		`"args":{"count":7,"enabled":true,"items":["007"],"labels":{"a":"no","b":"null"},"text":"1.10","typo":"5"},`+
 		`"secrets":{"token":{"reference":"${env:A}"}},"inputs":[{"name":"first","wires":["nowhere.word"]},{"name":"rest","wires":["broken"]}],"renamedFrom":[]},`+
 		`{"name":"two","type":"test.node","line":8,"args":{"count":"many","items":"${env:B}","text":"$${x}"},`+
-		`"secrets":{"token":{"literal":true}},"inputs":[],"renamedFrom":["old"]}],"outputs":[{"name":"out","wires":["one.word"]}]}`)
+		`"secrets":{"token":{"literal":true}},"inputs":[],"renamedFrom":["old"]}],"outputs":[{"name":"out","wires":["one.word"]}],"declared":[]}`)
 }
 
 func TestCheckAgreesWithValidation(t *testing.T) {

@@ -1,6 +1,7 @@
 package edit
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -104,6 +105,35 @@ func (op Op) changeSecrets(secrets *graph.Node) (*graph.Node, error) {
 		return nil, errors.New("a secret is never written in the graph; give exactly one reference: ${config:KEY}, ${env:NAME} or ${file:PATH}")
 	}
 	return with(secrets, op.Name, reference), graph.CheckPortName(op.Name)
+}
+
+// declarable are the sections in which a file says what it takes as a composite.
+var declarable = []string{"args", "secrets", "inputs"}
+
+func (op Op) changeDeclarations(root *graph.Node) (*graph.Node, error) {
+	if !slices.Contains(declarable, op.Section) {
+		return nil, fmt.Errorf("a file declares args, secrets and inputs, and no %q", op.Section)
+	}
+	section := root.Get(op.Section)
+	if err := checkMap(section, op.Section); err != nil {
+		return nil, err
+	}
+	if op.Kind == Undeclare {
+		return withSection(root, op.Section, with(section, op.Name, nil)), nil
+	}
+	value, err := op.value()
+	if err = cmp.Or(graph.CheckPortName(op.Name), err); err != nil {
+		return nil, err
+	}
+	if value.Kind != graph.MapNode {
+		return nil, errors.New("a declaration is given as an object")
+	}
+	for _, other := range declarable {
+		if other != op.Section && root.Get(other).Get(op.Name) != nil {
+			return nil, fmt.Errorf("the name %s is taken under %s", op.Name, other)
+		}
+	}
+	return withSection(root, op.Section, with(section, op.Name, respell(section.Get(op.Name), value))), nil
 }
 
 func (op Op) changeInputs(inputs *graph.Node) (*graph.Node, error) {
