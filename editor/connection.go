@@ -67,13 +67,11 @@ func (p *project) connection(ctx context.Context, r fleetRequest, w graph.Wire) 
 }
 
 func (p *project) readConfig(ctx context.Context, stack stackName, info *pulumi.RunInfo) (secrets []string, err error) {
-	if err := stack.check(); err != nil {
+	s, err := p.stack(ctx, stack)
+	if err != nil {
 		return nil, err
 	}
-	config, err := ask[map[string]struct {
-		Value  string
-		Secret bool
-	}](ctx, p, "config", "--json", "--show-secrets", stack.flag())
+	config, err := s.GetAllConfig(ctx)
 	info.Config = map[string]string{}
 	for key, entry := range config {
 		if info.Config[key] = entry.Value; entry.Secret {
@@ -82,7 +80,7 @@ func (p *project) readConfig(ctx context.Context, stack stackName, info *pulumi.
 			secrets = append(secrets, strings.Fields(strings.ReplaceAll(entry.Value, ",", " "))...)
 		}
 	}
-	return secrets, err
+	return secrets, brief(err)
 }
 
 // A listener stands in for a unit, and notes the settings that a deployment would give it.

@@ -10,10 +10,11 @@ import (
 	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
 
 	"github.com/metrostate-io/metrostate/graph"
+	"github.com/metrostate-io/metrostate/graph/plan"
 )
 
 // masked stands in for a secret.
-const masked = "[secret]"
+const masked = plan.Masked
 
 type deployedRequest struct {
 	stackRequest
@@ -49,7 +50,11 @@ func (p *project) outputs(ctx context.Context, r deployedRequest, withSecrets bo
 	if withSecrets {
 		args = append(args, "--show-secrets")
 	}
-	state, err := ask[struct{ Deployment apitype.DeploymentV3 }](ctx, p, args...)
+	exported, err := p.pulumi(ctx, "", args...)
+	var state struct{ Deployment apitype.DeploymentV3 }
+	if err == nil {
+		err = json.Unmarshal([]byte(exported), &state)
+	}
 	if err != nil {
 		return nil, err
 	}

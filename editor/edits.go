@@ -4,9 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path"
-	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/metrostate-io/metrostate/graph"
@@ -124,17 +123,15 @@ func (p *project) makeComposite(_ context.Context, r compositeRequest) (edited, 
 	if err != nil {
 		return edited{}, err
 	}
-	if _, err := os.Stat(found); err == nil {
-		return edited{}, fmt.Errorf("%s exists already; choose another file", r.File)
-	}
 	text, err := p.withheld.restore(string(inner), nil)
 	if err != nil {
 		return edited{}, err
 	}
-	if err := os.MkdirAll(filepath.Dir(found), 0o777); err != nil {
-		return edited{}, err
-	}
-	if err := edit.Save(found, nil, text); err != nil {
+	onDisk, _, _ := p.saved()
+	switch err := p.made.write(found, text, slices.Concat(p.pathsOf(f), p.pathsOf(onDisk.File))); {
+	case errors.Is(err, edit.ErrStale):
+		return edited{}, fmt.Errorf("%s exists already; choose another file", r.File)
+	case err != nil:
 		return edited{}, err
 	}
 	return p.evaluate(draft{r.Path, string(outer)}), nil

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"unicode/utf8"
 
 	"github.com/natefinch/atomic"
@@ -118,6 +117,7 @@ func (p *project) save(_ context.Context, r saveRequest) (a saveAnswer, err erro
 	if err != nil {
 		return a, fmt.Errorf("not saved: %w", err)
 	}
+	p.made.keep(p.pathsOf(g.File))
 	// The layout goes first: if it cannot be written, the page's base is still that of the graph.
 	if r.Positions != nil {
 		if err := p.writeLayout(r.Path, g.File, r.Positions); err != nil {

@@ -10,6 +10,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/pulumi/pulumi/sdk/v3/go/common/apitype"
+
 	"github.com/metrostate-io/metrostate/graph"
 	"github.com/metrostate-io/metrostate/graph/plan"
 )
@@ -111,16 +113,15 @@ func (o *operations) start(_ context.Context, r startRequest) (operation, error)
 	now := time.Now()
 	next := &run{
 		operation: operation{ID: now.UnixMicro(), Kind: r.Kind, Stack: r.Stack, Started: now},
-		collector: plan.NewCollector(specs...), interrupt: interrupt, files: o.project.inputFiles(g, r.Stack),
+		collector: plan.NewCollector(specs...).WithValues(), interrupt: interrupt, files: o.project.inputFiles(g, r.Stack),
 	}
 	next.stamp, next.Report, o.latest = stamp(next.files...), next.collector.Report(), next
-	cmd := o.project.command(ctx, string(r.Kind), r.Stack.flag())
-	if r.Kind != preview {
-		cmd.Args = append(cmd.Args, "--yes", "--skip-preview")
-	}
 	o.running.Go(func() {
 		defer interrupt()
-		report := next.collector.Run(cmd, func() { o.update(func() { next.events++ }) })
+		report := next.collector.End(o.project.operate(ctx, r.Kind, r.Stack, func(event apitype.EngineEvent) {
+			next.collector.Add(event)
+			o.update(func() { next.events++ })
+		}))
 		o.update(func() { next.Report, next.Ended = report, time.Now() })
 	})
 	return next.operation, nil

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/common/workspace"
 
@@ -25,6 +26,9 @@ type project struct {
 	main     string
 	withheld withheld
 	readers  readers
+	made     madeFiles
+	// installed is the Pulumi CLI, once it has been found.
+	installed atomic.Pointer[cli]
 	// saving makes one step of comparing a file with its base and writing it.
 	saving sync.Mutex
 }

@@ -3,120 +3,131 @@ package editor
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
+	"io"
 	"os/exec"
-	"regexp"
 	"strings"
+	"sync"
+
+	"github.com/pulumi/pulumi/sdk/v3/go/auto"
+	"github.com/pulumi/pulumi/sdk/v3/go/auto/events"
+	"github.com/pulumi/pulumi/sdk/v3/go/auto/optdestroy"
+	"github.com/pulumi/pulumi/sdk/v3/go/auto/optpreview"
+	"github.com/pulumi/pulumi/sdk/v3/go/auto/optrefresh"
+	"github.com/pulumi/pulumi/sdk/v3/go/auto/optup"
+	"github.com/pulumi/pulumi/sdk/v3/go/common/apitype"
 
 	"github.com/metrostate-io/metrostate/graph/plan"
 )
 
-// command returns the Pulumi CLI, not yet started. When the context ends it is interrupted once and never killed,
-// so that it saves its state and frees its lock.
-func (p *project) command(ctx context.Context, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, "pulumi", args...)
-	cmd.Dir = p.dir
-	cmd.Env = append(cmd.Environ(), "PULUMI_SKIP_UPDATE_CHECK=true")
+// A cli starts Pulumi for the Automation API. The editor goes around that API in four places:
+//   - Its own runner kills Pulumi 10 s after the interrupt, which may be before the state is saved and the lock is free.
+//   - SetConfig puts a secret on the command line, which other users of the machine can read.
+//   - Export always decrypts the state's secrets.
+//   - Opening or creating a stack selects it, and so would point the user's terminal at another.
+type cli struct{ auto.PulumiCommand }
+
+// Run interrupts Pulumi once when the context ends, and waits for it.
+func (cli) Run(ctx context.Context, dir string, stdin io.Reader, _, _ []io.Writer, env []string, args ...string) (string, string, int, error) {
+	var stdout, stderr strings.Builder
+	cmd := exec.CommandContext(ctx, "pulumi", append([]string{"--non-interactive", "--color=never"}, args...)...)
+	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = dir, stdin, &stdout, &stderr
+	cmd.Env = append(append(cmd.Environ(), env...), "PULUMI_SKIP_UPDATE_CHECK=true")
 	makeInterruptible(cmd)
-	return cmd
+	err := cmd.Run()
+	if err != nil {
+		err = failure(plan.Explain(err, stderr.String()))
+	}
+	return stdout.String(), stderr.String(), cmd.ProcessState.ExitCode(), err
 }
 
-// pulumi runs a short command, and returns what it printed.
-func (p *project) pulumi(ctx context.Context, input string, args ...string) ([]byte, error) {
-	cmd := p.command(ctx, append([]string{"--non-interactive", "--color=never"}, args...)...)
-	cmd.Stdin = strings.NewReader(input)
-	output, err := cmd.Output()
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		return nil, errors.New(plan.Explain(err, string(exit.Stderr)))
+// A failure says why a command failed, and is fit for the page.
+type failure string
+
+func (f failure) Error() string { return string(f) }
+
+// brief drops what the Automation API wraps around a failure: all the command's output, which may hold secrets.
+func brief(err error) error {
+	if f, ok := errors.AsType[failure](err); ok {
+		return f
 	}
-	if errors.Is(err, exec.ErrNotFound) {
-		return nil, errors.New("pulumi is not on PATH; install it to preview and deploy")
+	if cause := errors.Unwrap(err); cause != nil {
+		return cause
 	}
+	return err
+}
+
+// unselecting is a workspace that leaves the selected stack alone. Each command names its own.
+type unselecting struct{ auto.Workspace }
+
+func (unselecting) SelectStack(context.Context, string) error { return nil }
+
+func (p *project) workspace(ctx context.Context) (auto.Workspace, error) {
+	if p.installed.Load() == nil {
+		found, err := auto.NewPulumiCommand(nil)
+		if errors.Is(err, exec.ErrNotFound) {
+			return nil, errors.New("pulumi is not on PATH; install it to preview and deploy")
+		} else if err != nil {
+			return nil, err
+		}
+		p.installed.Store(&cli{found})
+	}
+	w, err := auto.NewLocalWorkspace(ctx, auto.WorkDir(p.dir), auto.Pulumi(p.installed.Load()))
+	return unselecting{w}, err
+}
+
+func (p *project) stack(ctx context.Context, name stackName) (auto.Stack, error) {
+	w, err := p.workspace(ctx)
+	if err = cmp.Or(name.check(), err); err != nil {
+		return auto.Stack{}, err
+	}
+	return auto.SelectStack(ctx, string(name), w)
+}
+
+// pulumi runs a command directly, and returns what it printed.
+func (p *project) pulumi(ctx context.Context, input string, args ...string) (string, error) {
+	output, _, _, err := cli{}.Run(ctx, p.dir, strings.NewReader(input), nil, nil, nil, args...)
 	return output, err
 }
 
-// ask runs a command that prints JSON.
-func ask[T any](ctx context.Context, p *project, args ...string) (answer T, err error) {
-	output, err := p.pulumi(ctx, "", args...)
-	if err == nil {
-		err = json.Unmarshal(output, &answer)
+// operate runs an operation, and has passed on all its events when it returns.
+func (p *project) operate(cancelled context.Context, k kind, name stackName, each func(apitype.EngineEvent)) error {
+	// After the summary the Automation API only reads the outcome, and a cancel must not turn that into a failure.
+	ctx, interrupt := context.WithCancel(context.WithoutCancel(cancelled))
+	defer interrupt()
+	ignoreCancel := context.AfterFunc(cancelled, interrupt)
+	s, err := p.stack(ctx, name)
+	if err != nil {
+		return err
 	}
-	return answer, err
-}
-
-// A stackRequest names its stack in each command, so the stack that the user has selected in a terminal stays selected.
-type stackRequest struct {
-	Stack stackName `json:"stack"`
-}
-
-// A stackName cannot be mistaken for a flag.
-type stackName string
-
-var validStack = regexp.MustCompile(`^\w[\w./-]*$`)
-
-func (s stackName) check() error {
-	if !validStack.MatchString(string(s)) {
-		return fmt.Errorf("%q is not a stack's name, which has letters, digits, -, _ and dots, and starts with a letter or a digit", s)
+	// The stream stays open if Pulumi fails before it connects.
+	stream, ended := make(chan events.EngineEvent), make(chan nothing)
+	var reading sync.WaitGroup
+	defer reading.Wait()
+	defer close(ended)
+	reading.Go(func() {
+		for open := true; open; {
+			var event events.EngineEvent
+			select {
+			case event, open = <-stream:
+				if event.SummaryEvent != nil {
+					ignoreCancel()
+				}
+				each(event.EngineEvent)
+			case <-ended:
+				return
+			}
+		}
+	})
+	switch k {
+	case preview:
+		_, err = s.Preview(ctx, optpreview.EventStreams(stream))
+	case up:
+		_, err = s.Up(ctx, optup.EventStreams(stream), optup.ShowSecrets(false))
+	case refresh:
+		_, err = s.Refresh(ctx, optrefresh.EventStreams(stream), optrefresh.ShowSecrets(false))
+	case destroy:
+		_, err = s.Destroy(ctx, optdestroy.EventStreams(stream), optdestroy.ShowSecrets(false))
 	}
-	return nil
-}
-
-func (s stackName) flag() string { return "--stack=" + string(s) }
-
-type stack struct {
-	Name    string `json:"name"`
-	Current bool   `json:"current"`
-}
-
-func (p *project) stacks(ctx context.Context, _ nothing) ([]stack, error) {
-	stacks, err := ask[[]stack](ctx, p, "stack", "ls", "--json")
-	return append([]stack{}, stacks...), err
-}
-
-// createStack selects the new stack only if it is the first.
-func (p *project) createStack(ctx context.Context, r stackRequest) (nothing, error) {
-	others, err := p.stacks(ctx, nothing{})
-	if err = cmp.Or(r.Stack.check(), err); err == nil {
-		_, err = p.pulumi(context.WithoutCancel(ctx), "", "stack", "init", string(r.Stack), fmt.Sprintf("--no-select=%t", len(others) > 0))
-	}
-	return nothing{}, err
-}
-
-type secretRequest struct {
-	stackRequest
-	Key   string `json:"key"`
-	Value string `json:"value"`
-}
-
-var validKey = regexp.MustCompile(`^\w[\w.-]*(:\w[\w.-]*)?$`)
-
-// setSecret passes the value on standard input, as other users of the machine can read a command line.
-func (p *project) setSecret(ctx context.Context, r secretRequest) (nothing, error) {
-	if !validKey.MatchString(r.Key) {
-		return nothing{}, errors.New("a config key has letters, digits, -, _ and dots")
-	}
-	err := r.Stack.check()
-	if err == nil {
-		_, err = p.pulumi(context.WithoutCancel(ctx), r.Value, "config", "set", "--secret", r.Stack.flag(), r.Key)
-	}
-	return nothing{}, err
-}
-
-// A pastOperation has none of the config and environment that Pulumi records.
-type pastOperation struct {
-	Kind            string         `json:"kind"`
-	Result          string         `json:"result"`
-	StartTime       string         `json:"startTime"`
-	EndTime         string         `json:"endTime,omitzero"`
-	ResourceChanges map[string]int `json:"resourceChanges,omitzero"`
-}
-
-func (p *project) history(ctx context.Context, r stackRequest) ([]pastOperation, error) {
-	if err := r.Stack.check(); err != nil {
-		return nil, err
-	}
-	past, err := ask[[]pastOperation](ctx, p, "stack", "history", "--json", "--page-size=100", r.Stack.flag())
-	return append([]pastOperation{}, past...), err
+	return brief(err)
 }

@@ -3,10 +3,12 @@ package editor_test
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/metrostate-io/metrostate/graph/plan"
 	"github.com/metrostate-io/metrostate/internal/stacktest"
 	"github.com/metrostate-io/metrostate/sandbox"
 )
@@ -24,20 +26,28 @@ func onStack(t *testing.T, stack *stacktest.Stack) *client {
 	return c
 }
 
-// run starts an operation, waits for it to succeed, and returns its id.
-func (c *client) run(request object) int64 {
+type operation struct {
+	ID     int64
+	Ended  string
+	Report plan.Report
+}
+
+// await starts an operation, and waits for it to end.
+func (c *client) await(request object) operation {
 	c.t.Helper()
-	type operation struct {
-		ID     int64
-		Ended  string
-		Report object
-	}
 	o := call[operation](c, "operation/start", request)
 	for o.Ended == "" {
 		time.Sleep(100 * time.Millisecond)
 		o = call[struct{ Operation operation }](c, "pulse", object{"path": "graph.yaml"}).Operation
 	}
-	if o.Report["result"] == "failed" {
+	return o
+}
+
+// run returns the id of an operation that has succeeded.
+func (c *client) run(request object) int64 {
+	c.t.Helper()
+	o := c.await(request)
+	if o.Report.Result == plan.Failure {
 		c.t.Fatalf("%v: %v", request, o.Report)
 	}
 	return o.ID
@@ -64,6 +74,10 @@ func TestOperationsAndTheFleetOfAComposite(t *testing.T) {
 	c.refuses("operation/start", object{"kind": "preview", "stack": ""}, "not a stack's name")
 	c.refuses("stacks/create", object{"stack": "--help"}, "not a stack's name")
 	c.refuses("fleet", fleet, "once it has been deployed")
+
+	if got := c.await(object{"kind": "preview", "stack": "missing"}).Report.Errors; !slices.Equal(got, []string{"no stack named 'missing' found"}) {
+		t.Errorf("a preview that sends no events fails with %q", got)
+	}
 
 	id := c.run(preview)
 	c.refuses("operation/start", up("other", id), "of the same stack")

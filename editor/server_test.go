@@ -168,6 +168,28 @@ func TestTheLayoutKeepsOnlyUnitsAndMayBeBroken(t *testing.T) {
 	}
 }
 
+func TestAnUndoneCompositeCanBeMadeAgain(t *testing.T) {
+	c := start(t, twoUnits)
+	making := func(text, unit, path string) object {
+		return object{"path": "graph.yaml", "text": text, "units": []string{unit}, "name": unit, "file": path}
+	}
+	call[file](c, "composite", making(twoUnits, "prod", "part.yaml"))
+	made := call[file](c, "composite", making(twoUnits, "zone", "part.yaml"))
+	if got := c.read("part.yaml"); !strings.Contains(got, "dns.rfc2136") || strings.Contains(got, "prod") {
+		t.Errorf("the second try wrote %q", got)
+	}
+	c.refuses("composite", making(made.Text, "prod", "part.yaml"), "exists already")
+
+	// A file that has been saved as part of the graph, or changed, is the user's.
+	base := call[file](c, "save", saving(made.Text, c.open().Base)).Base
+	call[file](c, "save", saving(twoUnits, base))
+	c.refuses("composite", making(twoUnits, "prod", "part.yaml"), "exists already")
+	call[file](c, "composite", making(twoUnits, "zone", "part.yaml"))
+	call[file](c, "composite", making(twoUnits, "prod", "other.yaml"))
+	c.write("other.yaml", c.read("other.yaml")+"# Mine.\n")
+	c.refuses("composite", making(twoUnits, "zone", "other.yaml"), "exists already")
+}
+
 func TestOnlyAGraphProjectOpens(t *testing.T) {
 	c := &client{t: t, dir: t.TempDir()}
 	if _, err := editor.Listen(c.dir, 0); err == nil || !strings.Contains(err.Error(), "metrostate init") {
