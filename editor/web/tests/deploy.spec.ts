@@ -1,5 +1,6 @@
 import { expect } from "@playwright/test";
-import { type Editor, test } from "./editor";
+import type { Fleet } from "../src/api/fleet";
+import { type Editor, markup, test } from "./editor";
 import { quickstart, rollingUpdate } from "./project";
 
 const waitingNodes = async ({ project }: Editor) =>
@@ -104,6 +105,24 @@ test("the quickstart is built from an empty canvas, deployed, and runs under pla
     await expect(page.getByRole("row", { name: "Deployment Succeeded" })).toHaveCount(2);
   });
 
+  await test.step("a preview shows old and new values, and masks secrets", async () => {
+    const secret = "hidden-rack-name";
+    await project.run("pulumi", "config", "set", "--secret", "rack", secret);
+    await editor.button("Graph").click();
+    await editor.select("rack-7");
+    await editor.field("timeout").fill("7m");
+    await editor.field("trustNodeLabels").check();
+    await editor.button("Add to labels").click();
+    await editor.field("labels key 1").fill("rack");
+    await editor.field("labels value 1").fill("${config:rack}");
+    await editor.button("Preview").click();
+    await expect(editor.operation).toContainText("would change");
+    const changes = editor.operation.getByRole("table", { name: "Changes to rack-7" });
+    await expect(changes.getByRole("row", { name: "timeout" })).toContainText(/"\w+" → "7m/);
+    await expect(changes.getByRole("row", { name: "nodes" })).toContainText("secret → secret");
+    await editor.expectNeverReceived(secret);
+  });
+
   await test.step("refresh, and destroy, which asks for the stack's name", async () => {
     await editor.command("Refresh the stack");
     await expect(editor.operation).toContainText("Refresh found nothing to change");
@@ -155,4 +174,23 @@ test("a rolling update previews as a timeline, which an edit on disk puts out of
   project.write("graph.yaml", `${rollingUpdate}# Changed.\n`);
   await expect(editor.operation).toContainText("Preview is out of date");
   await expect(editor.unit("os")).not.toContainText("Create");
+});
+
+test("text from nodes stays text", async ({ editor, project, page }) => {
+  await project.sandbox();
+  // Metropolis allows no such label, so it is put into the server's answer.
+  await page.route("**/api/fleet", async (route) => {
+    const json: Fleet = await (await route.fetch()).json();
+    json.nodes[0] = { ...json.nodes[0], labels: [`rack=${markup}`], version: `1.0 ${markup}`, address: `at ${markup}` };
+    await route.fulfill({ json });
+  });
+  await editor.open(quickstart);
+  await editor.button("Fleet").click();
+  await page.getByRole("searchbox").fill(markup);
+  await expect(page.getByRole("rowgroup").getByRole("cell", { name: markup })).toHaveText([
+    `at ${markup}`,
+    `1.0 ${markup}`,
+    `rack=${markup}`,
+  ]);
+  await page.unrouteAll({ behavior: "wait" });
 });

@@ -1,5 +1,5 @@
 import { expect } from "@playwright/test";
-import { test } from "./editor";
+import { markup, test } from "./editor";
 import { catalogue, quickstart } from "./project";
 
 const patches = `version: 1
@@ -90,21 +90,58 @@ test("a box selection becomes a composite, which can be opened and edited", asyn
   await page.mouse.move(second.x + 20, Math.max(first.y, second.y) + 20, { steps: 4 });
   await page.mouse.up();
   await expect(editor.inspector).toContainText("2 units selected");
-  await page.keyboard.press("Control+g");
-  await editor.dialog.getByLabel("Name").fill("patches");
-  await page.keyboard.press("Enter");
-  await expect(editor.dialog).toBeHidden();
+  const group = async () => {
+    await page.keyboard.press("Control+g");
+    await editor.dialog.getByLabel("Name").fill("patches");
+    await page.keyboard.press("Enter");
+    await expect(editor.dialog).toBeHidden();
+  };
+  await group();
+
+  // Undo, redo and a second try all work with the one file.
+  for (const [button, units] of [
+    ["Undo", "3 units"],
+    ["Redo", "2 units"],
+    ["Undo", "3 units"],
+  ]) {
+    await editor.button(button).click();
+    await expect(page.getByRole("contentinfo")).toContainText(units);
+    await expect(editor.button("No problems")).toBeVisible();
+  }
+  await editor.select("first");
+  await editor.field("endpoints 1").fill("192.0.2.9");
+  await editor
+    .unit("second")
+    .locator("header")
+    .click({ modifiers: ["Shift"] });
+  await group();
+  expect(project.read("patches.yaml")).toContain("192.0.2.9");
   await editor.save();
 
   await editor.unit("patches").locator("header").dblclick();
   await expect(editor.wire("first.k8sCluster to second.k8sCluster")).toBeAttached();
   await expect(editor.unit("inputs")).toBeVisible();
+  await editor.button("Declare an input…").click();
+  await editor.dialog.getByLabel("Name").fill("spare");
+  await editor.button("Declare").click();
+  await expect(editor.dialog).toContainText("entity: is required");
+  await editor.dialog.getByLabel("entity", { exact: true }).selectOption("k8s.cluster");
+  await editor.button("Declare").click();
+  await expect(editor.port("inputs.spare", "source")).toBeVisible();
+  await editor.button("Remove spare").click();
+  await editor.button("Declare an arg…").click();
+  await editor.dialog.getByLabel("Name").fill("address");
+  await editor.button("Declare").click();
+  await editor.button("Change address").click();
+  await editor.dialog.getByLabel("default", { exact: true }).fill("192.0.2.2");
+  await editor.button("Change").click();
+  await expect(editor.dialog).toBeHidden();
   await editor.select("first");
-  await editor.field("endpoints 1").fill("192.0.2.2");
+  await editor.field("endpoints 1").fill("${arg:address}");
   await editor.save();
   await editor.button("graph.yaml").click();
-  await expect(editor.unit("patches")).toBeVisible();
-  expect(project.read("patches.yaml")).toContain("192.0.2.2");
+  await editor.select("patches");
+  await expect(editor.field("address")).toHaveAttribute("placeholder", "192.0.2.2 (default)");
   expect(await project.run("metrostate", "validate")).toContain("is valid");
 });
 
@@ -178,7 +215,6 @@ test("random edits from the keyboard, undone, give back the same bytes", async (
 });
 
 test("text from files stays text, and a page without the token sees nothing", async ({ editor, project, page, browser }) => {
-  const markup = "<img src=x onerror=alert(1)>";
   project.write(
     "part.yaml",
     `version: 1\ndescription: ${markup}\nargs:\n  size: { description: ${markup}, default: small }\nunits: {}\n`,
@@ -187,7 +223,6 @@ test("text from files stays text, and a page without the token sees nothing", as
   await expect(editor.unit("odd")).toContainText(markup);
   await editor.select("part");
   await expect(editor.inspector.getByText(markup)).toHaveCount(2);
-  await expect(page.locator("img[src=x]")).toHaveCount(0);
   expect(page.url()).not.toContain("token");
 
   const stranger = await browser.newPage();

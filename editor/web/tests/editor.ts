@@ -1,6 +1,9 @@
 import { test as base, expect, type Locator, type Page } from "@playwright/test";
 import { Project } from "./project";
 
+/** Text that would be an element, and ask the server for /x, if a page took it for HTML. */
+export const markup = "<img src=x onerror=alert(1)>";
+
 /** The editor as its user sees it. */
 export class Editor {
   readonly page: Page;
@@ -107,7 +110,8 @@ export class Editor {
   }
 }
 
-/** Each test also fails on an uncaught error, a breach of the content security policy, or a request to another origin. */
+/** Each test also fails on an uncaught error, a breach of the content security policy, a request to another origin,
+ * or markup that has become an element. */
 export const test = base.extend<{ project: Project; editor: Editor }>({
   // eslint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from this pattern.
   project: async ({}, use) => {
@@ -121,7 +125,9 @@ export const test = base.extend<{ project: Project; editor: Editor }>({
     page.on("pageerror", (error) => faults.push(error.stack ?? error.message));
     page.on("console", (message) => /Content Security Policy/i.test(message.text()) && faults.push(message.text()));
     page.on("request", (request) => new URL(request.url()).origin !== new URL(editor.link).origin && faults.push(request.url()));
+    page.on("request", (request) => request.url().endsWith("/x") && faults.push(markup));
     await use(editor);
+    await expect(page.locator("img[src=x]")).toHaveCount(0);
     expect(faults).toEqual([]);
   },
 });

@@ -1,6 +1,6 @@
 import { type ChildProcess, execFile, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { copyFileSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, dirname, join, resolve } from "node:path";
 import { createInterface } from "node:readline";
@@ -68,6 +68,23 @@ export class Project {
       /^ready$/m,
     );
     for (const [, name, value] of printed.matchAll(/^((?:METROPOLIS|SANDBOX)_\w+)=(.*)$/gm)) this.env[name] = value;
+  }
+
+  /** Builds and installs examples/library, with its descriptions reworded. Its requirements follow the checkout's. */
+  async installExampleLibrary(reword: (description: string) => string) {
+    const source = join(root, "examples/library");
+    const descriptions = join(source, "cmd/pulumi-resource-prometheus/descriptions.json");
+    const [module, overlay, reworded] = ["go.mod", "overlay.json", "descriptions.json"].map((name) => join(this.home, name));
+    const parsed = JSON.parse(readFileSync(descriptions, "utf8"), (_, value) =>
+      typeof value === "string" ? reword(value) : value,
+    );
+    writeFileSync(reworded, JSON.stringify(parsed));
+    writeFileSync(overlay, JSON.stringify({ Replace: { [descriptions]: reworded } }));
+    copyFileSync(join(source, "go.mod"), module);
+    copyFileSync(join(root, "go.sum"), join(this.home, "go.sum"));
+    const output = join(this.env.PULUMI_HOME, "plugins/resource-prometheus-v1.0.0/");
+    const flags = ["-mod=mod", `-modfile=${module}`, `-overlay=${overlay}`, "-ldflags=-s -w", "-o", output];
+    await promisify(execFile)("go", ["build", ...flags, "./cmd/pulumi-resource-prometheus"], { cwd: source });
   }
 
   /** Starts the editor, and returns its link. */

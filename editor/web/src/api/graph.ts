@@ -23,6 +23,15 @@ export interface Problem {
   message: string;
 }
 
+export type Section = "args" | "secrets" | "inputs";
+
+/** Something that a file takes as a composite. Its scalars are all text. */
+export interface Declaration {
+  section: Section;
+  name: string;
+  fields: Record<string, Value>;
+}
+
 /** What the server makes of a file's text. */
 export interface View {
   /** False if the text is not a graph at all, in which case there are only problems. */
@@ -31,6 +40,7 @@ export interface View {
   outputs: Record<string, string>;
   /** The file's own inputs, if it is a composite. */
   inputs: Port[];
+  declared: Declaration[];
   /** The composites in use. The file of each is relative to the project. */
   composites: (UnitType & { file: string })[];
   /** The units and entities of the libraries that the file lists change with this. */
@@ -67,6 +77,8 @@ export type Op =
   | { op: "clearSecret"; unit: string; name: string }
   | { op: "connect" | "disconnect"; unit: string; name: string; wire: string }
   | { op: "reorderWires"; unit: string; name: string; wires: string[] }
+  | { op: "declare"; section: Section; name: string; value: Value }
+  | { op: "undeclare"; section: Section; name: string }
   | { op: "setOutput"; name: string; wire: string }
   | { op: "clearOutput"; name: string };
 

@@ -6,6 +6,16 @@ export interface Step {
   wave?: number;
 }
 
+export interface Resource {
+  type: string;
+  name: string;
+  action: Action;
+  properties?: string[];
+  /** Each side is JSON, [secret] or [unknown], and is left out if there is no value. */
+  values?: { path: string; old?: string; new?: string }[];
+  moreValues?: number;
+}
+
 export interface Messages {
   warnings?: string[];
   errors?: string[];
@@ -19,7 +29,7 @@ export interface UnitReport extends Messages {
   status: "running" | "done" | "failed" | "stopped";
   progress?: string;
   steps?: Step[];
-  resources?: { type: string; name: string; action: Action; properties?: string[] }[];
+  resources?: Resource[];
   drift?: string[];
   disruption?: { quorum?: string };
   notes?: string[];

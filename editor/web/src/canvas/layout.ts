@@ -1,7 +1,7 @@
 import ELK, { type ElkNode } from "elkjs/lib/elk-api";
 import workerUrl from "elkjs/lib/elk-worker.min.js?url";
 import type { Point, Positions, View } from "../api/graph";
-import { freeSpot, gap, portY, typesByName, unitHeight, unitWidth } from "./geometry";
+import { freeSpot, gap, ownInputs, portY, typesByName, unitHeight, unitWidth } from "./geometry";
 import { linksOf } from "./wires";
 
 let elk: InstanceType<typeof ELK> | undefined;
@@ -49,12 +49,15 @@ export function placeMissing(view: View, known: Positions, fallback: Point = { x
   for (const name of missing) {
     const feeders = links.filter((link) => link.target === name).flatMap((link) => positions[link.source] ?? []);
     const last = feeders.sort((a, b) => b.x - a.x)[0];
-    positions[name] = freeSpot(view, positions, name, last ? { x: last.x + unitWidth + gap.x, y: last.y } : fallback, types);
+    // A composite's inputs come before all its units.
+    const [first] = name === ownInputs ? Object.values(positions).sort((a, b) => a.x - b.x) : [];
+    const near = first ? { x: first.x - unitWidth - gap.x, y: first.y } : last && { x: last.x + unitWidth + gap.x, y: last.y };
+    positions[name] = freeSpot(view, positions, name, near ?? fallback, types);
   }
   return positions;
 }
 
 export async function completePositions(view: View, known: Positions): Promise<Positions> {
-  const unplaced = view.units.length > 1 && !view.units.some((unit) => Object.hasOwn(known, unit.name));
+  const unplaced = typesByName(view).size > 1 && !view.units.some((unit) => Object.hasOwn(known, unit.name));
   return unplaced ? autoLayout(view) : placeMissing(view, known);
 }

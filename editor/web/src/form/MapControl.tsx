@@ -6,35 +6,34 @@ import { TextInput } from "./TextInput";
 interface Props {
   name: string;
   entries: Record<string, Value>;
-  onChange: (entries: Record<string, Value>) => void;
+  onChange: (entries?: Record<string, Value>) => void;
   /** Draws a value that is more than text. */
   nested?: (key: string, value: Value | undefined, onChange: (value?: Value) => void) => ReactNode;
 }
 
-type Row = [key: string, value: Value | undefined];
+type Row = [key: string, value: Value | undefined, id: string];
 
 export function MapControl({ name, entries, onChange, nested }: Props) {
   // A row with no key, or with the key of an earlier one, is shown, and is no entry.
-  const [rows, setRows] = useState<Row[]>(Object.entries(entries));
+  const [rows, setRows] = useState(() => Object.entries(entries).map(([key, value]): Row => [key, value, crypto.randomUUID()]));
   const [focus, setFocus] = useState(-1);
   const repeats = (all: Row[], index: number) => all.findIndex(([key]) => key === all[index]?.[0]) < index;
   const update = (next: Row[]) => {
     setRows(next);
-    onChange(
-      Object.fromEntries(next.filter(([key], index) => key && !repeats(next, index)).map(([key, value]) => [key, value ?? ""])),
-    );
+    const filled = next.filter(([key, value], index) => key && !repeats(next, index) && !(nested && value === undefined));
+    onChange(filled.length ? Object.fromEntries(filled.map(([key, value]) => [key, value ?? ""])) : undefined);
   };
   const add = () => {
     setFocus(rows.length);
-    setRows([...rows, ["", undefined]]);
+    setRows([...rows, ["", undefined, crypto.randomUUID()]]);
   };
   return (
     <>
-      {rows.map(([key, value], index) => {
+      {rows.map(([key, value, id], index) => {
         const repeated = key !== "" && repeats(rows, index);
-        const setValue = (next?: Value) => update(rows.with(index, [key, next]));
+        const setValue = (next?: Value) => update(rows.with(index, [key, next, id]));
         return (
-          <div className="field" key={index}>
+          <div className="field" key={id}>
             <div className="row">
               <TextInput
                 aria-label={`${name} key ${index + 1}`}
@@ -42,7 +41,7 @@ export function MapControl({ name, entries, onChange, nested }: Props) {
                 placeholder="Key"
                 autoFocus={index === focus}
                 value={key}
-                onChange={(next) => update(rows.with(index, [next, value]))}
+                onChange={(next) => update(rows.with(index, [next, value, id]))}
               />
               {!nested && (
                 <TextInput

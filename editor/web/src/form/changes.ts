@@ -11,10 +11,10 @@ export function changes(unit: string, path: string[], before: Value | undefined,
   return Object.keys({ ...after, ...before }).flatMap((key) => changes(unit, [...path, key], own(before, key), own(after, key)));
 }
 
-/** Drops the fields that the user has emptied, and the groups that this leaves empty. */
+/** Drops the fields that the user has emptied, and the groups that this leaves empty. A group with no fields at all is meant. */
 export function prune(value: Value | undefined): Value | undefined {
   if (!isMap(value)) return value;
   const entries = Object.entries(value).map(([key, item]) => [key, prune(item)] as const);
   const kept = entries.filter(([, item]) => item !== undefined);
-  return kept.length ? (Object.fromEntries(kept) as Value) : undefined;
+  return kept.length || !entries.length ? (Object.fromEntries(kept) as Value) : undefined;
 }

@@ -2,24 +2,23 @@ import { useTrail } from "../state/files";
 import { useStateVersion } from "../state/operation";
 import { useStacks } from "../state/stacks";
 import { count } from "../ui/format";
-import { Icon, Spinner } from "../ui/Icon";
+import { Spinner } from "../ui/Icon";
 import { Notice } from "../ui/Notice";
+import { masked, SecretBadge } from "../ui/SecretBadge";
 import { useRemote } from "../ui/useRemote";
 
 type Json = string | number | boolean | null | Json[] | { [key: string]: Json };
 
-/** What the server sends in place of a secret. */
-const masked = "[secret]";
+/** What a closed list or object shows of itself. */
+const glimpseOf = (value: Json[] | { [key: string]: Json }) =>
+  Array.isArray(value)
+    ? count(value.length, "item")
+    : Object.values(value)
+        .filter((item) => item && typeof item !== "object")
+        .join(", ");
 
 function Entries({ value, depth }: { value: Json; depth: number }) {
-  if (value === masked) {
-    return (
-      <span className="badge neutral">
-        <Icon id="mdi:lock-outline" />
-        secret
-      </span>
-    );
-  }
+  if (value === masked) return <SecretBadge />;
   if (value === null || typeof value !== "object") return <span>{value === "" ? '""' : String(value)}</span>;
   const entries = Object.entries(value);
   if (!entries.length) return <span className="muted">empty</span>;
@@ -29,8 +28,8 @@ function Entries({ value, depth }: { value: Json; depth: number }) {
         <li key={key}>
           {item && typeof item === "object" && Object.keys(item).length ? (
             <details open={depth === 0 && entries.length < 20 && Object.keys(item).length < 8}>
-              <summary className="muted">
-                {key} {Array.isArray(item) && `(${count(item.length, "item")})`}
+              <summary className="muted clip">
+                {key} <span className="glimpse">{glimpseOf(item)}</span>
               </summary>
               <Entries value={item} depth={depth + 1} />
             </details>

@@ -4,6 +4,7 @@ import { attempt } from "../state/ui";
 import { IconButton } from "../ui/Button";
 import { count } from "../ui/format";
 import { Section } from "../ui/Section";
+import { Declarations } from "./Declarations";
 import { PanelHeader } from "./PanelHeader";
 
 const firstCommands = ["add", "next", "settings", "layout", "yaml", "preview", "menu"] as const;
@@ -14,6 +15,7 @@ export function GraphPanel() {
   return (
     <>
       <PanelHeader icon="mdi:graph-outline" title={path} subtitle={count(present.view.units.length, "unit")} />
+      <Declarations />
       <Section title="Outputs">
         <div className="field">
           {outputs.map(([name, from]) => (

@@ -34,7 +34,10 @@ export function CompositeDialog({ units }: { units: string[] }) {
       disabled={!name.trim()}
       onSubmit={() => makeComposite(units, name.trim(), file)}
     >
-      <p>They move to a new file, which is written now, and one unit takes their place. Nothing that is deployed is replaced.</p>
+      <p>
+        The selection moves to a new file, which is written now, and one unit takes its place. Nothing that is deployed is
+        replaced.
+      </p>
       <TextField label="Name" value={name} onChange={setName} />
       <TextField label="File" value={typedFile} placeholder={file} onChange={setFile} />
     </FormDialog>

@@ -1,6 +1,9 @@
+import { type ReactNode, useState } from "react";
 import type { Action } from "../api/operation";
+import { CommandButton } from "../shell/CommandButton";
 import { useStateVersion } from "../state/operation";
-import { useStacks } from "../state/stacks";
+import { loadStacks, useStacks } from "../state/stacks";
+import { Button } from "../ui/Button";
 import { duration, moment, sentence } from "../ui/format";
 import { Placeholder } from "../ui/Placeholder";
 import { Head } from "../ui/Table";
@@ -41,9 +44,14 @@ function Row({ entry }: { entry: Entry }) {
   );
 }
 
-function History({ stack }: { stack: string }) {
+function History({ stack, retry }: { stack: string; retry: ReactNode }) {
   const { data, error } = useRemote<Entry[]>("history", { stack }, { version: useStateVersion() });
-  if (error) return <Placeholder icon="mdi:history" title="The history cannot be read" error={error} />;
+  if (error)
+    return (
+      <Placeholder icon="mdi:history" title="The history cannot be read" error={error}>
+        {retry}
+      </Placeholder>
+    );
   if (!data) return <Placeholder title={`Reading the history of ${stack}`} />;
   if (!data.length) {
     return (
@@ -67,12 +75,22 @@ function History({ stack }: { stack: string }) {
 
 export function HistoryPage() {
   const { current, names, error } = useStacks();
-  if (error) return <Placeholder icon="mdi:layers-off-outline" title="The stacks cannot be listed" error={error} />;
+  const [tries, setTries] = useState(0);
+  const retry = <Button onClick={() => void loadStacks().then(() => setTries(tries + 1))}>Try again</Button>;
+  if (error)
+    return (
+      <Placeholder icon="mdi:layers-off-outline" title="The stacks cannot be listed" error={error}>
+        {retry}
+      </Placeholder>
+    );
   if (!names) return <Placeholder title="Listing the stacks" />;
-  if (current) return <History stack={current} />;
+  if (current) return <History key={tries} stack={current} retry={retry} />;
   return (
     <Placeholder icon="mdi:layers-outline" title="There is no stack yet">
-      <p>Create one from the stack menu, and its operations will be listed here.</p>
+      <p>A stack is one deployment of the graph. Its operations will be listed here.</p>
+      <CommandButton id="newStack" tone="primary">
+        Create a stack
+      </CommandButton>
     </Placeholder>
   );
 }

@@ -1,4 +1,4 @@
-import { useEffect } from "react";
+import { useEffect, useState } from "react";
 import { useCamera } from "../canvas/useCamera";
 import { useDraft } from "../state/draft";
 import { cancelOperation, dismissOperation, useOperation } from "../state/operation";
@@ -12,12 +12,13 @@ import { Report } from "./Report";
 export function OperationDrawer() {
   const operation = useOperation((state) => state.operation);
   const edited = useDraft(({ present, saved }) => present.text !== saved.text);
+  const [tall, setTall] = useState(false);
   const camera = useCamera();
   useEffect(() => camera.refit(), [camera]);
   if (!operation) return null;
   const { text, tone } = headline({ ...operation, stale: operation.stale || (edited && operation.kind === "preview") });
   return (
-    <section className="drawer" aria-label="Operation">
+    <section className={`drawer ${tall ? "tall" : ""}`} aria-label="Operation">
       <header className={`panel-header ${tone}`}>
         {operation.ended ? <span className="dot" /> : <Spinner />}
         <h2 role="status">{text}</h2>
@@ -30,6 +31,12 @@ export function OperationDrawer() {
             Cancel
           </Button>
         )}
+        <IconButton
+          icon="mdi:arrow-expand-vertical"
+          label="Show more of the report"
+          aria-pressed={tall}
+          onClick={() => setTall(!tall)}
+        />
         <IconButton icon="mdi:close" label="Close" onClick={dismissOperation} />
       </header>
       <div className="drawer-body">

@@ -1,17 +1,21 @@
 import type { Kind, Messages, Operation, UnitReport } from "../api/operation";
 import { findType } from "../state/catalogue";
 import { currentView } from "../state/draft";
-import { Icon } from "../ui/Icon";
 import { Notice } from "../ui/Notice";
 import { TypeTile } from "../ui/TypeTile";
 import { Lines } from "./Lines";
 import { MarkBadge } from "./MarkBadge";
-import { actionMark, changes, markOf } from "./paint";
+import { changes, markOf } from "./paint";
+import { ResourceChange } from "./ResourceChange";
 import { Waves } from "./Waves";
+
+/** Drops the engine's words that only repeat the headline. */
+const tidy = (errors: string[]) =>
+  errors.filter((text) => !/^(update|preview) failed$/.test(text)).map((text) => text.replace(/^1 error occurred:\s+\* /, ""));
 
 function Notices({ errors = [], warnings = [] }: Messages) {
   return [
-    ...errors.map((text, i) => (
+    ...tidy(errors).map((text, i) => (
       <Notice key={`error ${i}`} tone="error">
         {text}
       </Notice>
@@ -48,15 +52,8 @@ function UnitChanges({ unit, kind }: { unit: UnitReport; kind: Kind }) {
         <Lines icon="mdi:waves" lines={drift.filter((text) => !planned.has(text))} />
         <Lines icon="mdi:information-outline" lines={notes} />
         <Notices {...unit} />
-        {resources.map(({ type, name, action, properties = [] }) => (
-          <p key={`${type} ${name}`} className={`resource ${actionMark(action).tone}`}>
-            <Icon id={actionMark(action).icon} />
-            <span>
-              {action} {type.split(":").at(-1)} <code>{name}</code>
-              {properties.length > 0 && `: ${properties.slice(0, 8).join(", ")}`}
-              {properties.length > 8 && ` and ${properties.length - 8} more`}
-            </span>
-          </p>
+        {resources.map((resource) => (
+          <ResourceChange key={`${resource.type} ${resource.name}`} resource={resource} />
         ))}
       </div>
     </li>

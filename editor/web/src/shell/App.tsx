@@ -5,7 +5,7 @@ import { HistoryPage } from "../operations/HistoryPage";
 import { useSession } from "../state/session";
 import { closeToast, useUi } from "../state/ui";
 import { Button, IconButton } from "../ui/Button";
-import { sentence } from "../ui/format";
+import { errorSentence } from "../ui/format";
 import { Notice } from "../ui/Notice";
 import { Placeholder } from "../ui/Placeholder";
 import { Banners } from "./Banners";
@@ -22,7 +22,7 @@ function Overlays() {
       {toast && (
         <div className="toasts">
           <Notice tone={toast.tone} actions={<IconButton icon="mdi:close" label="Dismiss" onClick={closeToast} />}>
-            {toast.tone === "error" && !/^\S*[.:]/.test(toast.text) ? sentence(toast.text) : toast.text}
+            {toast.tone === "error" ? errorSentence(toast.text) : toast.text}
           </Notice>
         </div>
       )}

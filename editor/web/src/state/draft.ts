@@ -28,7 +28,7 @@ const nothing: Opened = {
   text: "",
   base: "",
   positions: {},
-  view: { readable: true, units: [], outputs: {}, inputs: [], composites: [], libraries: [], problems: [] },
+  view: { readable: true, units: [], outputs: {}, inputs: [], declared: [], composites: [], libraries: [], problems: [] },
 };
 
 export const useDraft = create<DraftState>(() => ({

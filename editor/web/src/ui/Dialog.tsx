@@ -2,6 +2,7 @@ import { type ReactNode, useLayoutEffect, useRef, useState } from "react";
 import { messageOf } from "../api/client";
 import { closeDialog } from "../state/ui";
 import { Button } from "./Button";
+import { errorSentence } from "./format";
 import { Spinner } from "./Icon";
 import { Notice } from "./Notice";
 
@@ -56,7 +57,7 @@ export function FormDialog({ title, action, danger, disabled, onSubmit, children
         <h2>{title}</h2>
         <div className="dialog-body">
           {children}
-          {error && <Notice tone="error">{error}</Notice>}
+          {error && <Notice tone="error">{errorSentence(error)}</Notice>}
         </div>
         <footer>
           <Button onClick={closeDialog}>Cancel</Button>

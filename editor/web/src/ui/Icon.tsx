@@ -5,16 +5,16 @@ const fallback = bundled["mdi:cube-outline"];
 const shards = new Map<string, Promise<Record<string, string>>>();
 
 async function fetchOutline(id: string): Promise<string | undefined> {
-  const letter = /^mdi:([a-z])/.exec(id)?.[1];
-  if (!letter) return;
-  if (!shards.has(letter)) {
-    const shard = fetch(`/icons/${letter}.json`).then((response) => response.json());
+  const name = /^[a-z-]+:[a-z0-9]/.exec(id)?.[0].replace(":", "/");
+  if (!name) return;
+  if (!shards.has(name)) {
+    const shard = fetch(`/icons/${name}.json`).then((response) => response.json());
     shards.set(
-      letter,
+      name,
       shard.catch(() => ({})),
     );
   }
-  return (await shards.get(letter))?.[id];
+  return (await shards.get(name))?.[id];
 }
 
 export function Icon({ id, className = "" }: { id: string; className?: string }) {

@@ -9,6 +9,9 @@ export const moment = (time: string) => new Date(time).toLocaleString(undefined,
 
 export const sentence = (text: string) => text.charAt(0).toUpperCase() + text.slice(1);
 
+/** Makes a sentence of a server's error, unless it starts with a name or a path. */
+export const errorSentence = (text: string) => (/^\S*[.:]/.test(text) ? text : sentence(text));
+
 /** Whether a text has every word of a query, in any case. */
 export function matches(text: string, query: string): boolean {
   const lower = text.toLowerCase();
