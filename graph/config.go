@@ -38,7 +38,7 @@ func readConfig(ctx *pulumi.Context) *writtenConfig {
 		return file.StackConfigDir
 	}
 	if project, err := workspace.DetectProjectPathFrom(ctx.RootDirectory()); err == nil && ctx.RootDirectory() != "" {
-		dir := within(filepath.Dir(project), read(project))
+		dir := Within(filepath.Dir(project), read(project))
 		read(filepath.Join(dir, "Pulumi."+ctx.Stack()+filepath.Ext(project)))
 	}
 	return w
