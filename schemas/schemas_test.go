@@ -39,21 +39,26 @@ func compile(t *testing.T, text string) *jsonschema.Schema {
 	return schema
 }
 
-func schemaIn(t *testing.T, set schemas.Set, id string) *jsonschema.Schema {
+func compileFile(t *testing.T, path string) *jsonschema.Schema {
 	t.Helper()
-	text, ok := set.Schema(id)
-	if !ok {
-		t.Fatalf("%s has no schema %s", set, id)
+	text, err := os.ReadFile(path)
+	check(t, err)
+	return compile(t, string(text))
+}
+
+func schemasIn(t *testing.T, folder string) []string {
+	t.Helper()
+	paths, err := filepath.Glob(folder + "/*.schema.json")
+	if err != nil || len(paths) == 0 {
+		t.Fatalf("found no schema in %s: %v", folder, err)
 	}
-	return compile(t, text)
+	return paths
 }
 
 func TestEverySchemaCompilesAndIsClosed(t *testing.T) {
-	for _, set := range []schemas.Set{schemas.Units, schemas.Entities} {
-		for _, id := range set.IDs() {
-			if err := schemaIn(t, set, id).Validate(map[string]any{"misspelt": 1}); err == nil || !strings.Contains(err.Error(), "'misspelt' not allowed") {
-				t.Errorf("%s/%s does not name an unknown field: %v", set, id, err)
-			}
+	for _, path := range append(schemasIn(t, "units"), schemasIn(t, "entities")...) {
+		if err := compileFile(t, path).Validate(map[string]any{"misspelt": 1}); err == nil || !strings.Contains(err.Error(), "'misspelt' not allowed") {
+			t.Errorf("%s does not name an unknown field: %v", path, err)
 		}
 	}
 }
@@ -63,8 +68,8 @@ func TestCatalogueListsEveryUnit(t *testing.T) {
 		Units []struct{ ID, Title, Category, Icon string }
 	}
 	check(t, json.Unmarshal([]byte(schemas.Catalogue()), &catalogue))
-	if want := len(units.Library.Units); len(catalogue.Units) != want || len(schemas.Units.IDs()) != want {
-		t.Errorf("%d units have %d entries and %d schemas", want, len(catalogue.Units), len(schemas.Units.IDs()))
+	if want := len(units.Library.Units); len(catalogue.Units) != want || len(schemasIn(t, "units")) != want {
+		t.Errorf("%d units have %d entries and %d schemas", want, len(catalogue.Units), len(schemasIn(t, "units")))
 	}
 	for _, u := range catalogue.Units {
 		if u.Title == "" || u.Category == "" || u.Icon == "" {
@@ -131,7 +136,7 @@ func TestEntitiesFitTheirSchemas(t *testing.T) {
 		for _, sample := range samples {
 			text, err := json.Marshal(sample)
 			check(t, err)
-			if err := schemaIn(t, schemas.Entities, sample.EntityMeta().ID).Validate(parse(t, string(text))); (err == nil) != want {
+			if err := compileFile(t, "entities/"+sample.EntityMeta().ID+".schema.json").Validate(parse(t, string(text))); (err == nil) != want {
 				t.Errorf("valid should be %v for %s: %v", want, text, err)
 			}
 		}

@@ -28,7 +28,7 @@ func TestEveryEntityIsListed(t *testing.T) {
 		t.Fatal(err)
 	}
 	method := regexp.MustCompile(`func \((?:\w+ )?\*?(\w+)\) EntityMeta\(\)[^"]*"([^"]*)"`)
-	found := 0
+	listed, found := schemas.Library().EntityTypes(), 0
 	for _, file := range files {
 		source, err := os.ReadFile(file)
 		if err != nil {
@@ -36,12 +36,12 @@ func TestEveryEntityIsListed(t *testing.T) {
 		}
 		for _, match := range method.FindAllStringSubmatch(string(source), -1) {
 			found++
-			if _, ok := schemas.Entities.Schema(match[2]); !ok {
+			if _, err := os.Stat("../../entities/" + match[2] + ".schema.json"); err != nil {
 				t.Errorf("entities.%s has no schema: list it in schemas/library.go and run `go generate ./schemas`", match[1])
 			}
 		}
 	}
-	if listed := len(schemas.Entities.IDs()); found != listed {
-		t.Errorf("package entities declares %d entities, and %d have schemas", found, listed)
+	if found != len(listed) {
+		t.Errorf("package entities declares %d entities, and %d have schemas", found, len(listed))
 	}
 }
