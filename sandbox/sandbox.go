@@ -111,7 +111,11 @@ func (s *Sandbox) serve(ctx context.Context, layout []Machine) error {
 			return err
 		}
 	}
-	if s.dns, err = dnsserver.Start(dnsserver.Options{Dir: s.path("dns"), Zone: s.options.Zone}); err != nil {
+	zone := dnsserver.Options{Zone: s.options.Zone}
+	if s.options.Dir != "" {
+		zone.Dir = s.path("dns")
+	}
+	if s.dns, err = dnsserver.Start(zone); err != nil {
 		return fmt.Errorf("starting the DNS server: %w", err)
 	}
 	s.closers = append(s.closers, s.dns.Close)

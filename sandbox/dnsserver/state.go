@@ -1,6 +1,7 @@
 package dnsserver
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/miekg/dns"
+	"github.com/natefinch/atomic"
 )
 
 const stateFile = "dns.json"
@@ -67,22 +69,5 @@ func (s *Server) save() error {
 	if err != nil {
 		return err
 	}
-	path := filepath.Join(s.dir, stateFile)
-	if err := os.WriteFile(path+".new", data, 0o600); err != nil {
-		return err
-	}
-	return os.Rename(path+".new", path)
-}
-
-func (z *zone) parse(text string) ([]dns.RR, error) {
-	parser := dns.NewZoneParser(strings.NewReader(text), z.origin, "")
-	parser.SetDefaultTTL(300)
-	var records []dns.RR
-	for rr, ok := parser.Next(); ok; rr, ok = parser.Next() {
-		if !z.contains(rr.Header().Name) {
-			return nil, fmt.Errorf("%s is outside the zone %s", rr.Header().Name, z.origin)
-		}
-		records = append(records, rr)
-	}
-	return records, parser.Err()
+	return atomic.WriteFile(filepath.Join(s.dir, stateFile), bytes.NewReader(data))
 }

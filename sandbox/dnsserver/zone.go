@@ -1,6 +1,7 @@
 package dnsserver
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -131,4 +132,17 @@ func (z *zone) advanceSerial() {
 	soa := z.get(z.origin, dns.TypeSOA)[0].(*dns.SOA)
 	soa.Serial++
 	z.add(soa)
+}
+
+func (z *zone) parse(text string) ([]dns.RR, error) {
+	parser := dns.NewZoneParser(strings.NewReader(text), z.origin, "")
+	parser.SetDefaultTTL(300)
+	var records []dns.RR
+	for rr, ok := parser.Next(); ok; rr, ok = parser.Next() {
+		if !z.contains(rr.Header().Name) {
+			return nil, fmt.Errorf("%s is outside the zone %s", rr.Header().Name, z.origin)
+		}
+		records = append(records, rr)
+	}
+	return records, parser.Err()
 }
