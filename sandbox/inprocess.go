@@ -2,7 +2,10 @@ package sandbox
 
 import (
 	"context"
+	"errors"
 	"io"
+	"net/http"
+	"net/http/httptest"
 	"sync"
 
 	"google.golang.org/grpc"
@@ -180,4 +183,26 @@ func (c *localClient) RecvMsg(message any) error {
 		return status.FromContextError(c.ctx.Err()).Err()
 	}
 	return err
+}
+
+// KubernetesTransport is like [Sandbox.LeaderConn], for port 6444 of one controller.
+func (s *Sandbox) KubernetesTransport(id string) http.RoundTripper { return localTransport{s, id} }
+
+type localTransport struct {
+	s  *Sandbox
+	id string
+}
+
+func (t localTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	ctx := request.Context()
+	l, err := t.s.dial(ctx, locked(t.s, func() *machine { return t.s.byID[t.id] }), kubernetesPort)
+	if err = errors.Join(ctx.Err(), err); err != nil {
+		return nil, err
+	}
+	if request = request.Clone(ctx); request.Body == nil {
+		request.Body = http.NoBody
+	}
+	recorder := httptest.NewRecorder()
+	t.s.answerKubernetes(recorder, request, l, owner)
+	return recorder.Result(), ctx.Err()
 }

@@ -2,11 +2,9 @@ package sandbox
 
 import (
 	"encoding/json"
-	"errors"
 	"io"
 	"maps"
 	"net/http"
-	"net/http/httptest"
 	"path"
 	"strconv"
 	"strings"
@@ -128,26 +126,4 @@ func (e *kubeEdits) node(method, name, manager string, body []byte) int {
 	}
 	e.nodes[name] = edit
 	return http.StatusOK
-}
-
-// KubernetesTransport is like [Sandbox.LeaderConn], for port 6444 of one controller.
-func (s *Sandbox) KubernetesTransport(id string) http.RoundTripper { return localTransport{s, id} }
-
-type localTransport struct {
-	s  *Sandbox
-	id string
-}
-
-func (t localTransport) RoundTrip(request *http.Request) (*http.Response, error) {
-	ctx := request.Context()
-	l, err := t.s.dial(ctx, locked(t.s, func() *machine { return t.s.byID[t.id] }), kubernetesPort)
-	if err = errors.Join(ctx.Err(), err); err != nil {
-		return nil, err
-	}
-	if request = request.Clone(ctx); request.Body == nil {
-		request.Body = http.NoBody
-	}
-	recorder := httptest.NewRecorder()
-	t.s.answerKubernetes(recorder, request, l, owner)
-	return recorder.Result(), ctx.Err()
 }
