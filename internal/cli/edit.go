@@ -20,7 +20,7 @@ func editCommand() *cobra.Command {
 
 The editor listens on loopback, and only the link that it prints gives access to it.`,
 		Example: `  metrostate edit
-  metrostate sandbox -- metrostate edit
+  metrostate sandbox --dir .sandbox -- metrostate edit
   metrostate edit --port 7777 --no-browser`,
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: completeFolder,
