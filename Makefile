@@ -1,4 +1,4 @@
-.PHONY: build tools generate test lint bench dist demo clean test-servers
+.PHONY: build tools generate test race lint bench dist demo clean test-servers
 .DELETE_ON_ERROR:
 
 # Set another seed, or 0 for a random one, to try other cases: make test RAPID_SEED=0
@@ -6,6 +6,8 @@ RAPID_SEED ?= 1
 
 # Runs only the benchmarks that match: make bench BENCH=Approval
 BENCH ?= .
+# SLOW=true adds the baselines that take minutes, and SEED repeats a run's inputs: make bench SLOW=true SEED=7
+SLOW ?= false
 
 # What `make dist` builds. Each platform takes minutes the first time: make dist PLATFORMS=linux/amd64 VERSION=1.2.3
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
@@ -54,6 +56,11 @@ test: tools test-servers
 	go mod graph >/dev/null
 	RAPID_SEED=$(RAPID_SEED) RAPID_NOFAILFILE=true go test -count=1 -parallel 4 -timeout 60m ./...
 
+# Builds the tests and the three programs with the race detector. The first time, that compiles everything again.
+race: tools test-servers
+	go mod graph >/dev/null
+	GOFLAGS="$$(go env GOFLAGS) -race" RAPID_SEED=$(RAPID_SEED) RAPID_NOFAILFILE=true go test -count=1 -parallel 4 -timeout 2h ./...
+
 # A test whose server is missing skips, and says what to install. BIND, Knot, wg, jq, OpenSSL and Chromium come from the
 # system's packages, as .ci/run shows.
 test-servers:
@@ -90,7 +97,7 @@ lint: $(LINTER)
 	$(call conda_install,.tools/lint,$(LINT_PACKAGE))
 
 bench: tools test-servers
-	go test ./internal/bench -run '^$$' -bench '$(value BENCH)' -benchtime 1x -timeout 2h
+	go test ./internal/bench -run '^$$' -bench '$(value BENCH)' -benchtime 1x -timeout 2h -slow=$(SLOW) $(if $(SEED),-seed=$(SEED))
 
 dist:
 	$(DIST_ENV) sh scripts/dist.sh "$(DIST)" "$(VERSION)" $(PLATFORMS)

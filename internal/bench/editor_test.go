@@ -49,8 +49,8 @@ func BenchmarkEditor(b *testing.B) {
 		{"fleet", "open a fleet of %d nodes, against %d", 1000, 10},
 		{"filter", "a keystroke in the filter of %d nodes, against %d", 1000, 2},
 	} {
-		at := func(size int) time.Duration {
-			return time.Duration(milliseconds[fmt.Sprint(row.key, " ", size)] * float64(time.Millisecond))
+		at := func(size int) cost {
+			return cost{time: time.Duration(milliseconds[fmt.Sprint(row.key, " ", size)] * float64(time.Millisecond))}
 		}
 		compare(b, "Editor: "+fmt.Sprintf(row.work, 10*row.small, row.small), at(10*row.small), at(row.small), row.goal)
 	}
