@@ -90,11 +90,11 @@ type VisibilityQuery struct {
 // PublishedVisibility reads the visibility of the addresses under a name. It is empty for a name not published.
 var PublishedVisibility = &contract.Lookup[VisibilityQuery, entities.Visibility]{
 	Token: Package + ":dns:getPublishedVisibility",
-	Read: func(ctx context.Context, _ *contract.Call, query VisibilityQuery) (entities.Visibility, error) {
+	Read: func(ctx context.Context, call *contract.Call, query VisibilityQuery) (entities.Visibility, error) {
 		providers, err := entities.ProvidersFor(query.Name, query.Providers)
 		for _, provider := range providers {
 			zone := zoneWork{provider: provider, release: []string{query.Name}}
-			if err := zone.observe(ctx); err != nil {
+			if err := zone.observe(ctx, call); err != nil {
 				return "", err
 			}
 			if published, ok := zone.observed.Published(query.Name); ok {

@@ -117,7 +117,7 @@ func planZones(ctx context.Context, call *contract.Call, req dnsRequest) (zones,
 		return nil, err
 	}
 	for _, z := range zs {
-		if err := z.observe(ctx); err != nil {
+		if err := z.observe(ctx, call); err != nil {
 			return nil, err
 		}
 	}
@@ -133,11 +133,14 @@ func planZones(ctx context.Context, call *contract.Call, req dnsRequest) (zones,
 
 func planRecords(ctx context.Context, call *contract.Call, req dnsRequest) (plan contract.Plan[DNSState], err error) {
 	owners := ownersOf(call, req.State)
+	finished := DNSState{Owners: []DNSOwner{DNSOwner(owners[0])}, Complete: true}
+	if settled, err := settledAhead(ctx, call, req); settled || err != nil {
+		return contract.Plan[DNSState]{State: finished}, err
+	}
 	zs, err := planZones(ctx, call, req)
 	if err != nil {
 		return plan, err
 	}
-	finished := DNSState{Owners: []DNSOwner{DNSOwner(owners[0])}, Complete: true}
 	plan.Steps, plan.State = zs.steps(), finished
 	plan.Apply = func(ctx context.Context, state *DNSState) error {
 		state.Complete, state.Leftovers = false, zs.releases()

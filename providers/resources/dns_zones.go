@@ -68,14 +68,18 @@ func (z *zoneWork) wants(name string) bool {
 	return slices.ContainsFunc(z.desired, func(n dns.Name) bool { return n.Name == name })
 }
 
-func (z *zoneWork) observe(ctx context.Context) (err error) {
+func (z *zoneWork) observe(ctx context.Context, call *contract.Call) (err error) {
 	if len(z.desired)+len(z.release) == 0 {
 		return nil
 	}
 	if z.backend, err = backendOf(z.provider); err != nil {
 		return fmt.Errorf("zone %s: %w", z.provider.Domain, err)
 	}
-	z.observed, err = dns.Observe(ctx, z.backend, z.desired, z.release)
+	reader, names := readerOf(call, z.provider), slices.Clone(z.release)
+	for _, name := range z.desired {
+		names = append(names, name.Name)
+	}
+	z.observed, err = reader.finish(ctx, reader.start(names), names)
 	return err
 }
 
@@ -90,7 +94,7 @@ func (z *zoneWork) plan(ctx context.Context, call *contract.Call, owners []dns.O
 		return nil
 	}
 	if z.backend == nil {
-		if err := z.observe(ctx); leaving && isDNSUnreachable(err) {
+		if err := z.observe(ctx, call); leaving && isDNSUnreachable(err) {
 			return offerAbandon(z.provider.Domain, err)
 		} else if err != nil {
 			return err

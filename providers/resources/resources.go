@@ -22,7 +22,7 @@ var All = []contract.Operation{
 	DeclareIntents, NodeApproval, NodePool, OSUpdate, NodeRemoval,
 	KubernetesCluster, KubeDefinitions, KubeClaim, KubeObjectExists, KubeAPIAddresses, LoadBalancerHosts,
 	CertManagerChart, CertManagerReady, TokenKubeconfig, ResolvedSecret,
-	PublishedVisibility, DNSRecords, CloudflareZones,
+	PublishedVisibility, ReadAhead, DNSRecords, CloudflareZones,
 	MullvadRelay, WireGuardConfig,
 }
 

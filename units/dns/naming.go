@@ -76,9 +76,12 @@ func PublishFor(
 	if len(names) == 0 {
 		return contract.Known(""), nil
 	}
-	return resources.DNSRecords.Register(s, contract.With(contract.Known(resources.DNSInputs{}),
+	inputs := contract.With(contract.Known(resources.DNSInputs{}),
 		contract.Set(func(in *resources.DNSInputs) *string { return &in.Cluster }, clusterID),
 		contract.Set(func(in *resources.DNSInputs) *[]entities.DNSProvider { return &in.Providers }, providers),
 		contract.Set(func(in *resources.DNSInputs) *[]resources.DNSName { return &in.Names }, contract.List(names...)),
-	))
+	)
+	return resources.DNSRecords.Register(s, contract.After(inputs, contract.Derive(func(r *contract.Reader) (struct{}, error) {
+		return resources.ReadAhead.Invoke(s, contract.Get(r, inputs))
+	})))
 }
