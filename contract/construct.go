@@ -13,7 +13,7 @@ import (
 
 // construct is the one path by which a unit is instantiated, whichever way its settings arrived.
 func (u *TypedUnit[Args, Outputs]) construct(
-	ctx *pulumi.Context, name string, settings, inputs map[string]future, opts []pulumi.ResourceOption,
+	ctx *pulumi.Context, name string, settings, inputs map[string]future, unused []string, opts []pulumi.ResourceOption,
 ) (*Outputs, error) {
 	spec := u.Spec()
 	blame := func(err error) error {
@@ -51,7 +51,7 @@ func (u *TypedUnit[Args, Outputs]) construct(
 	}
 	args := new(Args)
 	fillArgs(reflect.ValueOf(args).Elem(), spec, checked, inputs)
-	scope := &Scope{ctx, name, component, blame, func(key string) bool { return settings[key] != nil || inputs[key] != nil }}
+	scope := &Scope{ctx, name, component, blame, func(key string) bool { return settings[key] != nil || inputs[key] != nil }, unused}
 	// Build fills a struct of its own, which the goroutines that it starts may go on reading.
 	draft := new(Outputs)
 	if err := u.definition.Build(scope, args, draft); err != nil {
@@ -62,7 +62,9 @@ func (u *TypedUnit[Args, Outputs]) construct(
 	for _, p := range spec.Outputs {
 		wire := wireAt(reflect.ValueOf(outputs).Elem(), p)
 		built := *wireAt(reflect.ValueOf(draft).Elem(), p)
-		if built == nil {
+		if built == nil && !scope.Used(p.Name) {
+			continue
+		} else if built == nil {
 			return nil, blame(fmt.Errorf("the unit did not set its output %q", p.Name))
 		}
 		*wire = compute(func(r *Reader) (value tree, err error) {

@@ -24,10 +24,9 @@ func (u *remoteUnit) Check(settings property.Map, connected []string) []Problem 
 	return problems
 }
 
-func (u *remoteUnit) Instantiate(
-	ctx *pulumi.Context, name string, values property.Map, wires map[string][]AnyWire, opts ...pulumi.ResourceOption,
-) (map[string]AnyWire, error) {
-	settings, inputs, err := u.spec.futures(name, values, wires)
+func (u *remoteUnit) Instantiate(ctx *pulumi.Context, instance Instance, opts ...pulumi.ResourceOption) (map[string]AnyWire, error) {
+	name := instance.Name
+	settings, inputs, err := u.spec.futures(instance)
 	if err != nil {
 		return nil, err
 	}

@@ -106,11 +106,14 @@ type registeredResource struct {
 
 func (res *Resource[In, State]) register(s *Scope, inputs Wire[In], opts []pulumi.ResourceOption) (*registeredResource, error) {
 	properties := pulumi.Map{}
-	for _, name := range TypeOf[In]().Names() {
+	for i, name := range TypeOf[In]().Names() {
 		properties[name] = compute(func(r *Reader) (tree, error) {
 			value, err := r.try(inputs.future)
 			if err != nil {
 				return nil, s.blame(err)
+			}
+			if i > 0 {
+				r.dependencies = nil // All have the same, and the state would repeat them for each.
 			}
 			return sharded(at(value, name)), nil
 		})

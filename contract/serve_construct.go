@@ -17,7 +17,7 @@ import (
 // A servedUnit is a unit whose Build is in this process.
 type servedUnit interface {
 	Unit
-	instantiate(ctx *pulumi.Context, name string, settings, inputs map[string]future, opts []pulumi.ResourceOption) (pulumi.Resource, map[string]AnyWire, error)
+	instantiate(ctx *pulumi.Context, name string, settings, inputs map[string]future, unused []string, opts []pulumi.ResourceOption) (pulumi.Resource, map[string]AnyWire, error)
 }
 
 // Construct registers a unit for a program in another process. The unit's resources and lookups go back through
@@ -56,7 +56,7 @@ func (s *server) Construct(ctx context.Context, req *pulumirpc.ConstructRequest)
 			if err != nil {
 				return nil, err
 			}
-			component, wires, err := unit.instantiate(ctx, name, arriving(settings, sources), arriving(inputs, sources), []pulumi.ResourceOption{options})
+			component, wires, err := unit.instantiate(ctx, name, arriving(settings, sources), arriving(inputs, sources), nil, []pulumi.ResourceOption{options})
 			if err != nil {
 				return nil, err
 			}

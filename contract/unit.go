@@ -35,7 +35,7 @@ type Definition[Args, Outputs any] struct {
 	Icon string
 	// Check, if set, applies the rules that the types cannot express.
 	Check func(*Checker)
-	// Build sets every output. Each arg and input that it is given resolves only once all settings have passed their
+	// Build sets every output that is [Scope.Used]. Each arg and input that it is given resolves only once all settings have passed their
 	// checks, and none is nil: one left out has its default, or else the zero value.
 	// What Build registers must not depend on their values.
 	Build func(s *Scope, args *Args, outputs *Outputs) error
@@ -48,7 +48,17 @@ type Unit interface {
 	// It does no I/O. Unknown values pass.
 	Check(settings property.Map, connected []string) []Problem
 	// Instantiate registers an instance and returns its outputs. The caller has checked that the wires fit.
-	Instantiate(ctx *pulumi.Context, name string, settings property.Map, inputs map[string][]AnyWire, opts ...pulumi.ResourceOption) (map[string]AnyWire, error)
+	Instantiate(ctx *pulumi.Context, instance Instance, opts ...pulumi.ResourceOption) (map[string]AnyWire, error)
+}
+
+// An Instance is one use of a [Unit].
+type Instance struct {
+	Name string
+	// Settings holds the args and secrets.
+	Settings property.Map
+	Inputs   map[string][]AnyWire
+	// Unused names the outputs that the caller will not read, and that the unit may leave out.
+	Unused []string
 }
 
 // A TypedUnit is a [Unit] that Go programs can also instantiate with its own types.
@@ -89,30 +99,28 @@ func (u *TypedUnit[Args, Outputs]) New(ctx *pulumi.Context, name string, args *A
 			inputs[p.Name] = source
 		}
 	}
-	return u.construct(ctx, name, settings, inputs, opts)
+	return u.construct(ctx, name, settings, inputs, nil, opts)
 }
 
-func (u *TypedUnit[Args, Outputs]) Instantiate(
-	ctx *pulumi.Context, name string, values property.Map, wires map[string][]AnyWire, opts ...pulumi.ResourceOption,
-) (map[string]AnyWire, error) {
-	settings, inputs, err := u.Spec().futures(name, values, wires)
+func (u *TypedUnit[Args, Outputs]) Instantiate(ctx *pulumi.Context, instance Instance, opts ...pulumi.ResourceOption) (map[string]AnyWire, error) {
+	settings, inputs, err := u.Spec().futures(instance)
 	if err != nil {
 		return nil, err
 	}
-	_, outputs, err := u.instantiate(ctx, name, settings, inputs, opts)
+	_, outputs, err := u.instantiate(ctx, instance.Name, settings, inputs, instance.Unused, opts)
 	return outputs, err
 }
 
 // futures returns one future for each setting and each input of an instance.
-func (s *Spec) futures(name string, values property.Map, wires map[string][]AnyWire) (settings, inputs map[string]future, err error) {
+func (s *Spec) futures(instance Instance) (settings, inputs map[string]future, err error) {
 	settings, inputs = map[string]future{}, map[string]future{}
-	for key, value := range values.All {
+	for key, value := range instance.Settings.All {
 		settings[key] = pulumix.Val(fromProperty(value))
 	}
-	for key, sources := range wires {
+	for key, sources := range instance.Inputs {
 		switch p, ok := s.Input(key); {
 		case !ok || !p.Multiple && (len(sources) != 1 || sources[0].multiple):
-			return nil, nil, &UnitError{name, s.ID, fmt.Errorf("the wires into %q do not fit an input", key)}
+			return nil, nil, &UnitError{instance.Name, s.ID, fmt.Errorf("the wires into %q do not fit an input", key)}
 		case p.Multiple:
 			inputs[key] = gather(sources)
 		default:
@@ -123,9 +131,9 @@ func (s *Spec) futures(name string, values property.Map, wires map[string][]AnyW
 }
 
 func (u *TypedUnit[Args, Outputs]) instantiate(
-	ctx *pulumi.Context, name string, settings, inputs map[string]future, opts []pulumi.ResourceOption,
+	ctx *pulumi.Context, name string, settings, inputs map[string]future, unused []string, opts []pulumi.ResourceOption,
 ) (pulumi.Resource, map[string]AnyWire, error) {
-	instance, err := u.construct(ctx, name, settings, inputs, opts)
+	instance, err := u.construct(ctx, name, settings, inputs, unused, opts)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -138,36 +146,4 @@ func (u *TypedUnit[Args, Outputs]) instantiate(
 
 func wireAt(owner reflect.Value, p Port) *future {
 	return owner.FieldByIndex(p.index).Addr().Interface().(port).source()
-}
-
-// A Scope is one instance of a unit, as its Build function sees it.
-type Scope struct {
-	ctx       *pulumi.Context
-	name      string
-	component pulumi.Resource
-	blame     func(error) error
-	given     func(name string) bool
-}
-
-// Context returns the Pulumi program's context.
-func (s *Scope) Context() *pulumi.Context { return s.ctx }
-
-// Name returns the instance's name. The names of its resources must start with it, or they will not follow a rename.
-func (s *Scope) Name() string { return s.name }
-
-// Parent returns the option that puts a resource under the instance.
-func (s *Scope) Parent() pulumi.ResourceOrInvokeOption { return pulumi.Parent(s.component) }
-
-// Given reports whether an arg or secret was set, or an input connected. A default does not count.
-func (s *Scope) Given(name string) bool { return s.given(name) }
-
-// Warn shows a warning under the instance.
-func (s *Scope) Warn(format string, args ...any) {
-	// A message that cannot be delivered means that the engine is gone, which the next call reports.
-	_ = s.ctx.Log.Warn(fmt.Sprintf(format, args...), &pulumi.LogArgs{Resource: s.component})
-}
-
-// Note shows a line of information under the instance, in every preview and update.
-func (s *Scope) Note(format string, args ...any) {
-	_ = s.ctx.Log.Info(NoteMark+fmt.Sprintf(format, args...), &pulumi.LogArgs{Resource: s.component})
 }

@@ -65,7 +65,7 @@ func TestDefaultsApplyOnBothPaths(t *testing.T) {
 		if err != nil {
 			return err
 		}
-		outputs, err := probeUnit.Instantiate(ctx, "untyped", property.NewMap(map[string]property.Value{"host": property.New("a.test")}), nil)
+		outputs, err := probeUnit.Instantiate(ctx, Instance{Name: "untyped", Settings: property.NewMap(map[string]property.Value{"host": property.New("a.test")})})
 		const want = "[[hostname:a.test port:80 protocol:tcp type:hostname visibility:public]]"
 		if a, b := show(t, typed.Services), show(t, Wire[int]{outputs["services"].future}); a != want || b != want {
 			t.Errorf("got %s and %s, want %s", a, b, want)

@@ -89,8 +89,8 @@ type listener struct {
 	settings property.Map
 }
 
-func (l *listener) Instantiate(_ *pulumi.Context, _ string, settings property.Map, _ map[string][]contract.AnyWire, _ ...pulumi.ResourceOption) (map[string]contract.AnyWire, error) {
-	l.settings = settings
+func (l *listener) Instantiate(_ *pulumi.Context, instance contract.Instance, _ ...pulumi.ResourceOption) (map[string]contract.AnyWire, error) {
+	l.settings = instance.Settings
 	return nil, nil
 }
 

@@ -38,6 +38,7 @@ func Resolve(ctx *pulumi.Context, g *Graph) (pulumi.RunFunc, error) {
 
 func (x *expansion) register(ctx *pulumi.Context) error {
 	outputs := make(map[string]map[string]contract.AnyWire, len(x.instances))
+	used := x.usedOutputs()
 	for _, i := range x.instances {
 		inputs := map[string][]contract.AnyWire{}
 		for name, from := range i.inputs {
@@ -49,8 +50,14 @@ func (x *expansion) register(ctx *pulumi.Context) error {
 		for n, name := range i.aliases {
 			aliases[n].Name = pulumi.String(name)
 		}
+		instance := contract.Instance{Name: i.name, Settings: i.settings, Inputs: inputs}
+		for _, port := range i.unit.Spec.Outputs {
+			if !used[outlet{i.name, port.Name}] {
+				instance.Unused = append(instance.Unused, port.Name)
+			}
+		}
 		var err error
-		if outputs[i.name], err = i.unit.implementation.Instantiate(ctx, i.name, i.settings, inputs, pulumi.Aliases(aliases)); err != nil {
+		if outputs[i.name], err = i.unit.implementation.Instantiate(ctx, instance, pulumi.Aliases(aliases)); err != nil {
 			return err
 		}
 	}
@@ -60,4 +67,21 @@ func (x *expansion) register(ctx *pulumi.Context) error {
 		}
 	}
 	return nil
+}
+
+// usedOutputs finds the outputs that are wired or exported.
+func (x *expansion) usedOutputs() map[outlet]bool {
+	used := map[outlet]bool{}
+	mark := func(wires map[string][]outlet) {
+		for _, from := range wires {
+			for _, o := range from {
+				used[o] = true
+			}
+		}
+	}
+	mark(x.outputs)
+	for _, i := range x.instances {
+		mark(i.inputs)
+	}
+	return used
 }

@@ -168,11 +168,9 @@ type spy struct {
 	*deployment
 }
 
-func (s spy) Instantiate(
-	ctx *pulumi.Context, name string, settings property.Map, inputs map[string][]contract.AnyWire, opts ...pulumi.ResourceOption,
-) (map[string]contract.AnyWire, error) {
-	s.settings[name] = settings
-	return s.Unit.Instantiate(ctx, name, settings, inputs, opts...)
+func (s spy) Instantiate(ctx *pulumi.Context, instance contract.Instance, opts ...pulumi.ResourceOption) (map[string]contract.AnyWire, error) {
+	s.settings[instance.Name] = instance.Settings
+	return s.Unit.Instantiate(ctx, instance, opts...)
 }
 
 // deploy runs graph.yaml in the project "demo". The config keys that hold "secret" are secrets.

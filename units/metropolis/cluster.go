@@ -40,6 +40,9 @@ func changedBy(cluster clusterWire, revision contract.Wire[string]) clusterWire 
 
 // outputsOf describes a cluster as it is now or, in a preview, as it will be.
 func outputsOf(s *contract.Scope, cluster clusterWire) ClusterOutputs {
+	if !s.Used("k8sCluster", "endpoints", "apiEndpoints") {
+		return ClusterOutputs{Cluster: cluster}
+	}
 	// This reads no field that a pending change makes unknown: the Kubernetes cluster stays the same one.
 	kubernetes := contract.Derive(func(r *contract.Reader) (resources.Kubernetes, error) {
 		contract.Get(r, contract.Field(cluster, connectionField))

@@ -129,7 +129,7 @@ func introduce(s *contract.Scope, found clusterWire, revision contract.Wire[stri
 		settings = append(settings, contract.Set(externalIPsField, d.externalIPs))
 	}
 	cluster := contract.With(found, settings...)
-	return outputsOf(s, cluster), contract.DeriveWire(func(r *contract.Reader) (nodesWire, error) {
+	return outputsOf(s, cluster), nodesOutput(s, func(r *contract.Reader) (nodesWire, error) {
 		list, err := findNodes(r, s, cluster, fleet.Selector{})
 		return wireOf(list), err
 	})

@@ -83,7 +83,7 @@ func buildNodeApproval(s *contract.Scope, args *NodeApprovalArgs, out *NodeAppro
 	}
 	cluster := changedBy(args.Cluster, revision)
 	out.ClusterOutputs = outputsOf(s, cluster)
-	out.Nodes = contract.DeriveWire(func(r *contract.Reader) (nodesWire, error) {
+	out.Nodes = nodesOutput(s, func(r *contract.Reader) (nodesWire, error) {
 		picked := picks{}
 		for id, claim := range contract.Get(r, claims) {
 			picked[id] = claim.ByLabel

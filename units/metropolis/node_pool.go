@@ -82,7 +82,7 @@ func buildNodePool(s *contract.Scope, args *NodePoolArgs, out *NodePool) error {
 	}
 	cluster := changedBy(args.Cluster, revision)
 	out.ClusterOutputs = outputsOf(s, cluster)
-	out.Nodes = contract.DeriveWire(func(r *contract.Reader) (nodes nodesWire, err error) {
+	out.Nodes = nodesOutput(s, func(r *contract.Reader) (nodes nodesWire, err error) {
 		picked, err := getPicks(r, args.Nodes)
 		if err != nil {
 			return nodes, err

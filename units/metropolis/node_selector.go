@@ -50,7 +50,13 @@ var nodeSelector = contract.Define(family, contract.Definition[NodeSelectorArgs,
 	},
 	Build: func(s *contract.Scope, args *NodeSelectorArgs, out *NodeSelector) error {
 		nodes := contract.DeriveWire(func(r *contract.Reader) (nodesWire, error) { return selectNodes(r, s, args) })
-		out.Nodes = nodes
+		// An unused selector still fails on an id that the cluster does not know.
+		if s.Used("nodes") || !s.Used("endpoints") {
+			out.Nodes = nodes
+		}
+		if !s.Used("endpoints") {
+			return nil
+		}
 		out.Endpoints = contract.Derive(func(r *contract.Reader) ([]entities.L3Endpoint, error) {
 			down := contract.Get(r, contract.Field(args.Cluster, outOfServiceField))
 			var endpoints []entities.L3Endpoint

@@ -23,6 +23,14 @@ func findNodes(r *contract.Reader, s *contract.Scope, cluster clusterWire, selec
 	return resources.ClusterNodes.Invoke(s, resources.NodeQuery{View: resources.ViewOf(contract.Get(r, cluster)), Selector: selector})
 }
 
+// nodesOutput derives the output "nodes", if it is used.
+func nodesOutput(s *contract.Scope, find func(*contract.Reader) (nodesWire, error)) (nodes nodesWire) {
+	if s.Used("nodes") {
+		nodes = contract.DeriveWire(find)
+	}
+	return nodes
+}
+
 // wireOf puts nodes on a wire, where those still joining have an unknown address and version.
 func wireOf(list resources.NodeList) nodesWire {
 	nodes := contract.Known(list.Nodes)
