@@ -9,9 +9,9 @@ type Secret string
 // Reference splits a reference into its source ("env" or "file") and name. ok is false for a plain value.
 func (s Secret) Reference() (source, name string, ok bool) {
 	for _, source := range []string{"env", "file"} {
-		if rest, found := strings.CutPrefix(string(s), "${"+source+":"); found {
+		if rest, found := strings.CutPrefix(strings.TrimSpace(string(s)), "${"+source+":"); found {
 			if name, closed := strings.CutSuffix(rest, "}"); closed {
-				return source, name, true
+				return source, strings.TrimSpace(name), true
 			}
 		}
 	}
