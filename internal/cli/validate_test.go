@@ -32,4 +32,11 @@ func TestValidate(t *testing.T) {
 			t.Errorf("validating %s gave %+v, want %q", target, got, want)
 		}
 	}
+
+	if err := os.WriteFile(filepath.Join(dir, "Pulumi.yaml"), []byte("name: a\nruntime: metrostate\nmain: bad.yaml\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if got := metrostate(t, nil, "validate", dir); got.status != 1 || !strings.Contains(got.stderr, bad+":3:16") {
+		t.Errorf("validating a project whose main is another file gave %+v", got)
+	}
 }
