@@ -26,6 +26,9 @@ func (c *Call) StackToken() string {
 	return c.plugin.stackToken
 }
 
+// StackIsNew is true if the plugin's provider is not in the state. If it is false, the stack has a saved state.
+func (c *Call) StackIsNew() bool { return c.plugin.isNew.Load() }
+
 // Progress shows a passing status line beside the resource.
 func (c *Call) Progress(format string, args ...any) {
 	_ = c.plugin.host.LogStatus(context.Background(), diag.Info, c.URN, redact(fmt.Sprintf(format, args...), c.secrets...))

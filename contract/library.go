@@ -22,6 +22,9 @@ type Library struct {
 	Units   []Unit
 	// Operations are the library's [Resource] and [Lookup] declarations.
 	Operations []Operation
+	// Attend, if set, is called in the plugin when it joins any operation on a stack, a refresh and a destroy included.
+	// Its result is called as the plugin exits, and has five seconds.
+	Attend func(project, stack string) (leave func() error)
 	// Entities need list only those that no port carries.
 	Entities []EntityType
 	// Descriptions is the text of descriptions.json, which package generate makes from the doc comments.

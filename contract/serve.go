@@ -3,9 +3,11 @@ package contract
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"os"
 	"sync"
+	"sync/atomic"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
 	"github.com/pulumi/pulumi/sdk/v3/go/common/resource/plugin"
@@ -22,14 +24,21 @@ func Serve(library *Library) error {
 	if len(os.Args) == 2 && os.Args[1] == inspectFlag {
 		return serveInspection(library)
 	}
-	return provider.Main(library.Name, func(host *provider.HostClient) (pulumirpc.ResourceProviderServer, error) {
-		s := &server{library: library, host: host, operations: map[string]Operation{}}
+	s := &server{library: library, operations: map[string]Operation{}}
+	err := provider.Main(library.Name, func(host *provider.HostClient) (pulumirpc.ResourceProviderServer, error) {
+		s.host = host
 		s.running, s.cancel = context.WithCancel(context.Background())
 		for _, operation := range library.Operations {
 			s.operations[operation.token()] = operation
 		}
 		return s, nil
 	})
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.leave != nil {
+		err = errors.Join(err, s.leave())
+	}
+	return err
 }
 
 // server is a Pulumi provider with no settings: every connection arrives as an input, so nothing about the provider
@@ -52,8 +61,12 @@ type server struct {
 	vault     vault
 	forecasts forecasts
 
+	// isNew says that the engine has checked this provider's settings, and had no earlier ones to compare them with.
+	isNew atomic.Bool
+
 	mu         sync.Mutex
 	stackToken string
+	leave      func() error // see Library.Attend
 }
 
 func (s *server) GetPluginInfo(context.Context, *emptypb.Empty) (*pulumirpc.PluginInfo, error) {
@@ -66,10 +79,12 @@ func (s *server) GetSchema(context.Context, *pulumirpc.GetSchemaRequest) (*pulum
 }
 
 func (s *server) CheckConfig(_ context.Context, req *pulumirpc.CheckRequest) (*pulumirpc.CheckResponse, error) {
+	s.isNew.Store(true)
 	return &pulumirpc.CheckResponse{Inputs: req.GetNews()}, nil
 }
 
 func (s *server) DiffConfig(context.Context, *pulumirpc.DiffRequest) (*pulumirpc.DiffResponse, error) {
+	s.isNew.Store(false)
 	return &pulumirpc.DiffResponse{Changes: pulumirpc.DiffResponse_DIFF_NONE}, nil
 }
 
@@ -79,6 +94,9 @@ func (s *server) Configure(_ context.Context, req *pulumirpc.ConfigureRequest) (
 	// The engine gives each provider instance a random ID, and keeps it in the state.
 	if id := req.GetId(); id != "" && id != plugin.UnknownStringValue {
 		s.stackToken = fmt.Sprintf("%.6x", sha256.Sum256([]byte(id)))
+	}
+	if urn := resource.URN(req.GetUrn()); s.library.Attend != nil && s.leave == nil && urn.IsValid() {
+		s.leave = s.library.Attend(string(urn.Project()), string(urn.Stack()))
 	}
 	return &pulumirpc.ConfigureResponse{AcceptSecrets: true, SupportsPreview: true}, nil
 }
