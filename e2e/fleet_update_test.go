@@ -9,6 +9,7 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/metrostate-io/metrostate/sandbox"
 )
@@ -132,4 +133,21 @@ func TestFleetRemembersABrokenControllerThroughARefresh(t *testing.T) {
 	r.Fail("up", "--skip-preview")
 	r.Run("refresh", "--skip-preview")
 	r.Fail("up", "--skip-preview").Has("An earlier run updated it", broken)
+}
+
+func TestL8_AKillDoesNotExcuseAWorkerThatWasNotDrained(t *testing.T) {
+	r := newFleetRig(t, sandbox.Options{Workers: 2})
+	w := r.box.Workers()
+	r.must(r.box.SetUpdateBehaviour(w[0], sandbox.BreaksKubernetes))
+	r.units(fleetOn("os", "os-update", fleetUpdateArgs("drain: false"), w...))
+	r.stopAt(w[0], syscall.SIGKILL)
+	r.Run("cancel", "--yes")
+	// The restart that the killed run asked for.
+	r.must(r.box.Reboot(w[0]))
+	r.box.Advance(time.Minute)
+	r.units(fleetOn("os", "os-update", fleetUpdateArgs("drain: false, timeout: 4s"), w...))
+	r.Fail("up", "--skip-preview").Has("An earlier run updated it", w[0])
+	if r.node(w[1]).Restarts > 0 || r.box.Cordoned() != nil {
+		t.Errorf("the second worker restarted %d times; cordoned: %v", r.node(w[1]).Restarts, r.box.Cordoned())
+	}
 }

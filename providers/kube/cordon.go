@@ -8,7 +8,7 @@ import (
 	"slices"
 )
 
-// CordonLabel marks the nodes that were cordoned by [Client.Cordon]. Its value is the reason.
+// CordonLabel marks the nodes that were given to [Client.Cordon] or [Client.Flag]. Its value is the reason.
 const CordonLabel = "metrostate.io/cordoned-for"
 
 // fieldManager is the name under which Kubernetes records the fields that we set.
@@ -84,7 +84,16 @@ func (c *Client) Cordon(ctx context.Context, name, reason string) error {
 	return c.mark(ctx, name, &reason, true)
 }
 
-// Uncordon undoes [Client.Cordon], and no other cordon: from a node that someone else has cordoned since, only the label goes.
+// Flag records a reason as [Client.Cordon] does, unless the node has one, and leaves it schedulable or not as it is.
+func (c *Client) Flag(ctx context.Context, name, reason string) error {
+	node, err := Get[nodeObject](ctx, c, nodePath(name))
+	if err != nil || node.Metadata.Labels[CordonLabel] != "" {
+		return ignoreNotFound(err)
+	}
+	return c.mark(ctx, name, &reason, false)
+}
+
+// Uncordon undoes [Client.Flag] and [Client.Cordon], and no other cordon: from a node that someone else has cordoned since, only the label goes.
 func (c *Client) Uncordon(ctx context.Context, name string) error {
 	node, err := Get[nodeObject](ctx, c, nodePath(name))
 	if err != nil || node.Metadata.Labels[CordonLabel] == "" {

@@ -35,6 +35,7 @@ func TestAnImageThatBreaksKubernetesReachesOneNodeHoweverOftenItIsTried(t *testi
 		"controllers, killed":  {(*sandbox.Sandbox).Controllers, true, false, "does not serve Kubernetes"},
 		"the last controller":  {func(box *sandbox.Sandbox) []string { return box.Controllers()[:1] }, true, true, "does not serve Kubernetes"},
 		"workers, not drained": {(*sandbox.Sandbox).Workers, false, true, "has not become Ready"},
+		"undrained, killed":    {(*sandbox.Sandbox).Workers, false, false, "has not become Ready"},
 		"workers, killed":      {(*sandbox.Sandbox).Workers, true, false, "has not become Ready"},
 	} {
 		t.Run(name, func(t *testing.T) {

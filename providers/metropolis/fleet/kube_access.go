@@ -15,6 +15,8 @@ import (
 const (
 	forUpdate   = "update"
 	forDemotion = "demotion"
+	// forRestart goes without a cordon, on a worker that must yet be seen to work.
+	forRestart = "restart"
 )
 
 // glance bounds a read without which a plan can still be made.

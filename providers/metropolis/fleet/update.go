@@ -185,7 +185,7 @@ func (r *rollout) roll(ctx context.Context) error {
 	}
 }
 
-// inheritCordons takes over the cordons of an earlier run, which are all that a killed one leaves behind.
+// inheritCordons takes over the cordons and flags of an earlier run, which are all that a killed one leaves behind.
 func (r *rollout) inheritCordons(ctx context.Context) error {
 	w, err := r.observe(ctx, r.goal.OutOfService)
 	if err != nil {
@@ -198,7 +198,7 @@ func (r *rollout) inheritCordons(ctx context.Context) error {
 	}
 	// A node that an earlier run restarted may be found up to date at any moment, and then never has a turn.
 	for _, id := range r.goal.Nodes {
-		if w.cordons[id] == forUpdate {
+		if reason := w.cordons[id]; reason == forUpdate || reason == forRestart {
 			r.cordoned[id], r.unproven[id] = true, true
 		}
 	}

@@ -61,7 +61,7 @@ func planUpdate(w world, goal UpdateGoal, encrypted bool) (updatePlan, error) {
 			continue
 		}
 		if p.serving = append(p.serving, *node); current {
-			if restarting[id] {
+			if restarting[id] || w.cordons[id] == forRestart {
 				p.Steps = append(p.Steps, Step{id, fmt.Sprintf("wait until node %s, which an earlier run restarted, works", id), prove})
 			}
 			continue

@@ -65,6 +65,23 @@ func (r *rollout) readKubelets(ctx context.Context, wave Nodes) (map[string]*kub
 	})
 }
 
+// flag tells a later run which workers have yet to prove that they work, should this one be killed.
+// Our cordon says so too, but a worker has none if it is not drained, or if someone else has cordoned it.
+func (r *rollout) flag(ctx context.Context, ids []string) error {
+	defer r.kube.forgetCordons()
+	for _, id := range ids {
+		r.cordoned[id] = true
+	}
+	return each(ids, func(id string) error {
+		return until(ctx, r.run.Timeout, func() error {
+			if err := within(ctx, glance, func(ctx context.Context) error { return r.kube.api.Flag(ctx, id, forRestart) }); err != nil {
+				return fmt.Errorf("labelling the Kubernetes Node %s: %w", id, err)
+			}
+			return nil
+		})
+	})
+}
+
 // proveInherited holds the nodes that an earlier run brought to the wanted version to the test that it did not see them pass.
 func (r *rollout) proveInherited(ctx context.Context, w world) error {
 	var failures []error

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -168,6 +169,9 @@ func (r *rollout) stage(ctx context.Context, nodes Nodes) error {
 func (r *rollout) restart(ctx context.Context, wave Nodes, meanwhile func()) error {
 	defer r.kube.shun("")
 	kubelets, err := r.readKubelets(ctx, wave)
+	if err == nil {
+		err = r.flag(ctx, slices.Sorted(maps.Keys(kubelets)))
+	}
 	if err != nil {
 		return err
 	}
