@@ -114,6 +114,28 @@ func TestL7_N8_LabelsSurviveRenamesMovesAndOtherAuthors(t *testing.T) {
 	r.expectLabels(w, "hand:x")
 }
 
+func TestFleetLabelThatMovesToALaterPoolIsNeverMissing(t *testing.T) {
+	r := newFleetRig(t, sandbox.Options{Workers: 1, Pending: 1})
+	w := r.box.Workers()[0]
+	pools := func(approved, first, second string) {
+		r.units(fleetPick("ws", w), fleetUnit("rack", "node-approval", "nodeIds: "+approved, ""),
+			fleetUnit("first", "node-pool", first, "cluster: rack.cluster, nodes: ws.nodes"),
+			fleetUnit("second", "node-pool", second, "cluster: first.cluster, nodes: ws.nodes"))
+		r.box.ResetCalls()
+		r.Up()
+	}
+	pools(w, "labels: {same: x, changed: x, dropped: x}", "")
+	pools(r.box.PendingNodes()[0], "", "labels: {same: x, changed: z}")
+	r.expectLabels(w, "changed:z same:x")
+	var removed []string
+	for _, write := range r.box.Writes() {
+		if request, ok := write.Request.(*apipb.UpdateNodeLabelsRequest); ok {
+			removed = append(removed, request.GetDelete()...)
+		}
+	}
+	expectEqual(t, "the labels that were removed", removed, []string{"dropped"})
+}
+
 func TestL3_L4_APoolOnADeadCluster(t *testing.T) {
 	r := newFleetRig(t, sandbox.Options{Workers: 1})
 	w := r.box.Workers()[0]

@@ -52,8 +52,12 @@ func (in PoolInputs) roleGoal() fleet.RoleGoal {
 	return goal
 }
 
-// heldLabels returns, by node, the keys that a pool may have set.
-func heldLabels(in PoolInputs, state PoolState) map[string][]string {
+// LabelSetting names a label among a unit's [fleet.Intents].
+func LabelSetting(key string) string { return "the label " + key }
+
+// heldLabels returns, by node, the keys that a pool may have set and that no pool has declared in this run.
+// A pool declares its labels as soon as it knows its nodes, which may be long before its turn.
+func heldLabels(call *contract.Call, in PoolInputs, state PoolState) map[string][]string {
 	held := map[string][]string{}
 	maps.Copy(held, state.Leftovers)
 	if keys := slices.Sorted(maps.Keys(in.Labels)); len(keys) > 0 {
@@ -61,13 +65,17 @@ func heldLabels(in PoolInputs, state PoolState) map[string][]string {
 			held[id] = slices.Compact(slices.Sorted(slices.Values(slices.Concat(held[id], keys))))
 		}
 	}
+	ledger := ledgerOf(call)
+	for id, keys := range held {
+		held[id] = slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return ledger.Declared(id, LabelSetting(key)) })
+	}
 	return held
 }
 
 func labelGoal(call *contract.Call, req poolRequest) fleet.LabelGoal {
 	goal := fleet.LabelGoal{Owner: string(call.URN), Nodes: slices.Collect(maps.Keys(req.Inputs.Nodes)), Labels: req.Inputs.Labels}
 	if req.Previous != nil {
-		goal.Held = heldLabels(*req.Previous, req.State)
+		goal.Held = heldLabels(call, *req.Previous, req.State)
 	}
 	return goal
 }
@@ -97,8 +105,7 @@ func planPool(ctx context.Context, call *contract.Call, req poolRequest) (plan c
 	if err != nil {
 		return plan, err
 	}
-	wanted := labelGoal(call, req)
-	labels, err := f.PlanLabels(ctx, wanted, false)
+	labels, err := f.PlanLabels(ctx, labelGoal(call, req), false)
 	if err != nil {
 		return plan, judged(err)
 	}
@@ -134,7 +141,7 @@ func planPool(ctx context.Context, call *contract.Call, req poolRequest) (plan c
 				return err
 			}
 		}
-		if err := f.SetLabels(ctx, wanted); err != nil {
+		if err := f.SetLabels(ctx, labelGoal(call, req)); err != nil {
 			return err
 		}
 		if state.Leftovers = nil; len(roles.Steps) == 0 {
@@ -165,7 +172,7 @@ func sketchPool(ctx context.Context, call *contract.Call, req poolRequest) ([]co
 }
 
 func deletePool(ctx context.Context, call *contract.Call, in PoolInputs, state PoolState) error {
-	cluster, held := in.Target.Connection.CAFingerprint, heldLabels(in, state)
+	cluster, held := in.Target.Connection.CAFingerprint, heldLabels(call, in, state)
 	if len(held) == 0 || abandoned(cluster) {
 		return nil
 	}

@@ -105,7 +105,7 @@ func assignPool(r *contract.Reader, s *contract.Scope, args *NodePoolArgs) (map[
 	}
 	intents := fleet.Intents{Subjects: picked.ids(), Settings: map[string]string{}}
 	for key, value := range contract.Get(r, args.Labels) {
-		intents.Settings["the label "+key] = value
+		intents.Settings[resources.LabelSetting(key)] = value
 	}
 	if s.Given("roles") {
 		intents.Roles = rolesOf(nodes)

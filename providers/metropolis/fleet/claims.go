@@ -70,6 +70,14 @@ func (l *Ledger) Declare(in Intents) error {
 	return r.err()
 }
 
+// Declared reports whether any unit has a wish for a setting of a subject.
+func (l *Ledger) Declared(subject, setting string) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	_, declared := l.wishes[topic{subject, setting}]
+	return declared
+}
+
 // Contradiction returns the first error of Declare, if there was one.
 func (l *Ledger) Contradiction() error {
 	l.mu.Lock()
