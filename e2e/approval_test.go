@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/metrostate-io/metrostate/entities"
 	"github.com/metrostate-io/metrostate/internal/stacktest"
@@ -99,6 +100,27 @@ func TestApprovalSurvivesLostRepliesAndANewLeader(t *testing.T) {
 	if state := q.Run("stack", "export").Text; !strings.Contains(state, `"count": 153`) {
 		t.Error("the units' outputs in the state are not cut short")
 	}
+}
+
+func TestApprovalsSideBySide(t *testing.T) {
+	q := newQuickstart(t, sandbox.Options{Pending: 2, Timing: sandbox.Timing{Report: 2 * time.Second}})
+	early, late := q.box.PendingNodes()[0], q.box.PendingNodes()[1]
+	// When the first unit is done, the other's node is up and has yet to report its address.
+	q.box.SetHooks(sandbox.Hooks{Before: func(call sandbox.Call) error {
+		if call.Method == "ApproveNode" && call.Node == late {
+			time.Sleep(time.Second)
+		}
+		return nil
+	}})
+	q.edit(listedNodes, "nodeIds: "+early, "outputs:\n", `  rack-8: {type: metropolis.node-approval, args: {nodeIds: `+late+`}, inputs: {cluster: prod.cluster}}
+  both:
+    type: dns.record-set
+    args: {fqdn: both.sandbox.test}
+    inputs: {dnsProviders: zone.dnsProvider, l3Endpoints: [rack-7.endpoints, rack-8.endpoints]}
+outputs:
+`)
+	q.Up()
+	expectEqual(t, "the addresses of a name that is wired to both", q.lookup("both.sandbox.test", "A"), addressesOf(q.box, nil))
 }
 
 func TestOutOfServiceNodesAreLeftOutOfEndpoints(t *testing.T) {

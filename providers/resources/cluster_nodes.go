@@ -29,7 +29,7 @@ func (v View) read(ctx context.Context, call *contract.Call) (*fleet.Fleet, flee
 	if !call.Witness(v.Revision) {
 		f.Forget()
 	}
-	nodes, err := f.Nodes(ctx)
+	nodes, err := arrivalsOf(call).settled(ctx, f)
 	return f, nodes, err
 }
 

@@ -56,6 +56,8 @@ func planApproval(ctx context.Context, call *contract.Call, req contract.Request
 		}
 	}
 	plan.Apply = func(ctx context.Context, _ *struct{}) error {
+		arrivalsOf(call).Store(call.URN, in.Nodes)
+		defer arrivalsOf(call).Delete(call.URN)
 		stale, err := f.Approve(ctx, fleet.Approval{Claims: in.Nodes, Timeout: timeout, Progress: func(status string) { call.Progress("%s", status) }})
 		if len(stale) > 0 {
 			call.Warn("approved but not up, and probably left by machines that rebooted while waiting: %s", fleet.ListIDs(stale))
