@@ -97,14 +97,30 @@ func addonStartCluster(t *testing.T, controllers bool) *addonCluster {
 	return addonConnect(t, server.Kubeconfig())
 }
 
-// addonStack returns a stack that has the real Kubernetes provider.
+// addonStack returns a stack that has the real Kubernetes provider. Its last run must leave no kubeconfig on disk.
 func addonStack(t *testing.T, env ...string) *stacktest.Stack {
 	t.Helper()
 	program := testenv.Program(t, "pulumi-resource-kubernetes", "run `make tools`")
-	// The provider leaves copies of its kubeconfig in the temporary folder. On a busy machine, its 32 s are too few to get the schemas.
-	stack := stacktest.New(t, append(env, "TMPDIR="+t.TempDir(), "PULUMI_K8S_CLIENT_TIMEOUT=240")...)
+	temp := t.TempDir()
+	// On a busy machine, the provider's 32 s are too few to get the schemas.
+	stack := stacktest.New(t, append(env, "TMPDIR="+temp, "PULUMI_K8S_CLIENT_TIMEOUT=240")...)
 	stack.InstallPlugin("resource", "kubernetes", "4.32.0", program)
+	t.Cleanup(func() { addonExpectNoKubeconfig(t, stack) })
 	return stack
+}
+
+// addonExpectNoKubeconfig fails if the provider's copy of a kubeconfig is still on disk.
+func addonExpectNoKubeconfig(t *testing.T, stack *stacktest.Stack) {
+	t.Helper()
+	for _, pair := range stack.Command("pulumi").Env {
+		if temp, ok := strings.CutPrefix(pair, "TMPDIR="); ok {
+			for path, text := range readTree(t, temp) {
+				if strings.Contains(text, "current-context") {
+					t.Errorf("a kubeconfig is left in %s", path)
+				}
+			}
+		}
+	}
 }
 
 func (c *addonCluster) try(method, path, body string) (addonJSON, error) {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/metrostate-io/metrostate/contract"
+	"github.com/metrostate-io/metrostate/providers/kubeobjects"
 	"github.com/metrostate-io/metrostate/providers/resources"
 	"github.com/metrostate-io/metrostate/units/cloudflare"
 	"github.com/metrostate-io/metrostate/units/dns"
@@ -25,4 +26,5 @@ var Library = &contract.Library{
 	Version:    version,
 	Units:      slices.Concat(metropolis.Units, k8s.Units, k8saddons.Units, dns.Units, cloudflare.Units, network.Units, wireguard.Units, mullvad.Units),
 	Operations: resources.All,
+	Attend:     kubeobjects.GuardCopies,
 }

@@ -60,10 +60,13 @@ func (s *site) open(declared ...declaration) error {
 		return err
 	}
 	s.done = claimed
-	// The claim has failed on an empty kubeconfig, for which the provider would use the ambient one.
 	cluster := contract.After(s.cluster, claimed)
+	// This fails on an empty kubeconfig, for which the provider would use the ambient one.
+	kubeconfig := parsed(contract.Field(cluster, kubeconfigField), func(given string) (string, error) {
+		return kubeobjects.ProviderKubeconfig(given, s.Context().Project(), s.Context().Stack())
+	})
 	s.provider, err = kubernetes.NewProvider(s.Context(), s.Name(), &kubernetes.ProviderArgs{
-		Kubeconfig:        stringInput(contract.Field(cluster, kubeconfigField)),
+		Kubeconfig:        stringInput(kubeconfig),
 		ClusterIdentifier: stringInput(idOf(cluster)),
 		// The claim has decided what may be overwritten.
 		UpsertExistingObjects: pulumi.Bool(true),
