@@ -249,6 +249,47 @@ func TestK2_TheSameRouteToANewCluster(t *testing.T) {
 	}
 }
 
+func TestK2_NothingDownstreamOfAnotherClusterWrites(t *testing.T) {
+	q := newQuickstart(t, sandbox.Options{Workers: 1, Pending: 1})
+	q.graph = q.graph[:strings.Index(q.graph, "  names:")] + `
+  pick: {type: metropolis.node-selector, inputs: {cluster: prod.cluster}}
+  tags: {type: metropolis.node-pool, args: {labels: {zone: a}}, inputs: {cluster: prod.cluster, nodes: pick.nodes}}
+  picked: {type: dns.record-set, args: {fqdn: picked.sandbox.test}, inputs: {dnsProviders: zone.dnsProvider, l3Endpoints: pick.endpoints}}
+  hosts: {type: dns.record-set, args: {fqdn: hosts.sandbox.test}, inputs: {dnsProviders: zone.dnsProvider, l3Endpoints: prod.endpoints}}
+  api: {type: dns.record-set, args: {fqdn: api.sandbox.test}, inputs: {dnsProviders: zone.dnsProvider, l4Endpoints: prod.apiEndpoints}}
+`
+	q.graph = strings.Replace(q.graph, listedNodes, "nodeIds: ${env:JOINING}", 1)
+	q.edit()
+	production := append(q.box.Env(), "JOINING="+q.box.Workers()[0])
+	q.Setenv(production...)
+	q.Up()
+
+	staging := stacktest.Sandbox(t, sandbox.Options{Controllers: 1, Workers: 1, Pending: 1})
+	strayShell := slices.DeleteFunc(staging.Env(), func(pair string) bool { return !strings.HasPrefix(pair, "METROPOLIS_") })
+	q.Setenv(append(strayShell, "JOINING="+staging.PendingNodes()[0])...)
+	refused := func(args ...string) {
+		t.Helper()
+		q.expectNoWrites(func() {
+			q.Fail(append([]string{"up", "--skip-preview"}, args...)...).Has("different cluster", "caFingerprint: sha256:")
+		})
+		if writes := staging.Writes(); len(writes) > 0 {
+			t.Fatalf("with %v, the other cluster got %v", args, writes)
+		}
+	}
+	refused("--continue-on-error")
+	refused("--exclude", "**::prod")
+	q.edit("prod", "production")
+	refused()
+	refused() // The refused run has left the new name in the state.
+
+	// The new name is free to stand for the same cluster.
+	q.Setenv(production...)
+	q.expectNoWrites(func() { q.Up() })
+	q.Graph("version: 1\nunits:\n  other:\n    type: metropolis.ownership\n    secrets: {ownerKey: '${file:" + filepath.Join(staging.ConfigDir(), "owner-key.pem") + "}'}\n")
+	q.Setenv(strayShell...)
+	q.expectNoWrites(func() { q.Fail("up", "--skip-preview").Has("different cluster", "caFingerprint: sha256:") })
+}
+
 func TestG5_AcceptedMeansApplied(t *testing.T) {
 	q := newQuickstart(t, sandbox.Options{Pending: 1})
 	q.edit("apiFqdn: api.${env:SANDBOX_DNS_ZONE}", "apiPatchMode: replace\n      endpointFiltre: [public]")

@@ -17,7 +17,7 @@ const Package = "metrostate"
 
 // All lists what the plugin serves.
 var All = []contract.Operation{
-	ClusterIdentity, ClusterTrust, ClusterNodes, ClusterAddresses, ClusterKubernetes,
+	StackIsNew, ClusterIdentity, ClusterTrust, ClusterNodes, ClusterAddresses, ClusterKubernetes,
 	BootstrapParameters, ClusterOwnership, JoinInvitation, LiveMembers,
 	DeclareIntents, NodeApproval, NodePool, OSUpdate, NodeRemoval,
 	KubernetesCluster, KubeDefinitions, KubeClaim, KubeObjectExists, KubeAPIAddresses, LoadBalancerHosts,

@@ -83,6 +83,9 @@ func buildExistingCluster(s *contract.Scope, args *ExistingClusterArgs, out *Exi
 			CAFingerprint:    namedCA(r, args.CAFingerprint),
 		}
 		identity, err := resources.ClusterIdentity.Invoke(s, c.Connection)
+		if err == nil && !s.Given("caFingerprint") {
+			err = resources.ConfirmCluster(s, identity.ID)
+		}
 		c.ID, c.Name, c.Domain, c.Connection.CAFingerprint = identity.ID, s.Name(), identity.Domain, identity.ID
 		return c, err
 	})

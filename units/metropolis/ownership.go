@@ -81,6 +81,11 @@ func buildOwnership(s *contract.Scope, args *OwnershipArgs, out *Ownership) erro
 		if !owned.Settled(namedCA(r, args.CAFingerprint)) {
 			return contract.Unknown[entities.MetropolisCluster](), nil
 		}
+		if !s.Given("caFingerprint") {
+			if err := resources.ConfirmCluster(s, owned.Identity.ID); err != nil {
+				return clusterWire{}, err
+			}
+		}
 		connection := contract.Derive(func(r *contract.Reader) (entities.MetropolisConnection, error) {
 			return owned.Complete(contract.Get(r, route)), nil
 		})
