@@ -91,7 +91,20 @@ func TestWorkloadsFollowTheClustersQuirks(t *testing.T) {
 			t.Errorf("the output %s is %s, want %s", path, got, want)
 		}
 	}
-	stack.ExpectClean()
+	addonExpectNoKubeconfig(t, stack)
+	stack.Run("refresh", "--skip-preview")
+	addonExpectNoKubeconfig(t, stack)
+	stack.Run("preview", "--expect-no-changes")
+
+	// A port of the external IPs has one service: among those that run, and among those of one preview.
+	rival := func(name, port string) string {
+		return fmt.Sprintf("  %s: {type: k8s.workload, args: {name: %[1]s, image: example.test/x:1, external: true, ports: [%s]}, inputs: {k8sCluster: prod.k8sCluster}}\n", name, port)
+	}
+	stack.Graph(addonWorkloads, "outputs:\n", rival("second", "{port: 51820, protocol: udp}")+"outputs:\n")
+	stack.Fail("up", "--skip-preview", "--target", "**::second*").Has("192.0.2.1:51820/UDP", "services/vpn -n vpn")
+	c.expectGone("/api/v1/namespaces/second")
+	stack.Graph(addonWorkloads, "outputs:\n", rival("second", "{port: 51820}")+rival("third", "{port: 51820}")+"outputs:\n")
+	stack.Fail("preview").Has("192.0.2.1:51820/TCP", "project/test/second", "project/test/third").Lacks("/UDP")
 	before, firstPod := c.uids(vpn, service, db, claim), c.uids("/api/v1/namespaces/data/pods/db-0")
 
 	// Every quirk changes, and so does the secret.
@@ -118,6 +131,10 @@ func TestWorkloadsFollowTheClustersQuirks(t *testing.T) {
 		"versions": [{"name": "v2", "served": true, "storage": true, "schema": {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}}}]}}`)
 	c.do(http.MethodPost, "/apis/apps/v1/namespaces/kube-system/daemonsets", `{"metadata": {"name": "cilium"}, "spec": {"selector": {"matchLabels": {"a": "b"}},
 		"template": {"metadata": {"labels": {"a": "b"}}, "spec": {"containers": [{"name": "agent", "image": "none"}]}}}}`)
+	runExpecting(t, planCommand(t, stack), 2,
+		"vpn (k8s.workload): update\n  ! disruption: 1 Kubernetes object deleted\n  + create CiliumNetworkPolicy vpn/vpn\n  - delete NetworkPolicy vpn/vpn\n",
+		"  ~ update StatefulSet data/db: spec.template.metadata.annotations", "  ~ update Secret data/db-env: data\n",
+		"Units: 0 to create, 2 to update, 0 to delete, 1 unchanged.")
 	stack.Up()
 	c.expect("/apis/cilium.io/v2/namespaces/vpn/ciliumnetworkpolicies/vpn", "spec.egress.1", `{"toEntities":["kube-apiserver"]}`)
 	c.expectGone(policy)
@@ -126,6 +143,7 @@ func TestWorkloadsFollowTheClustersQuirks(t *testing.T) {
 	before = c.uids(claim)
 	stack.Run("destroy", "--skip-preview")
 	c.expectGone(vpn, service, db)
+	addonExpectNoKubeconfig(t, stack)
 	stack.Graph(addonWorkloads, "2Gi", "1Gi")
 	stack.Fail("preview").Has("has the size 2Gi, and cannot shrink to 1Gi")
 	if c.uids(claim) != before {

@@ -20,7 +20,7 @@ var All = []contract.Operation{
 	StackIsNew, ClusterIdentity, ClusterTrust, ClusterNodes, ClusterAddresses, ClusterKubernetes,
 	BootstrapParameters, ClusterOwnership, JoinInvitation, LiveMembers,
 	DeclareIntents, NodeApproval, NodePool, OSUpdate, NodeRemoval,
-	KubernetesCluster, KubeDefinitions, KubeClaim, KubeObjectExists, KubeAPIAddresses, LoadBalancerHosts,
+	KubernetesCluster, KubeDefinitions, KubeClaim, ReservePorts, KubeObjectExists, KubeAPIAddresses, LoadBalancerHosts,
 	CertManagerChart, CertManagerReady, TokenKubeconfig, ResolvedSecret,
 	PublishedVisibility, ReadAhead, DNSRecords, CloudflareZones,
 	MullvadRelay, WireGuardConfig,

@@ -7,6 +7,7 @@ import (
 
 	"github.com/metrostate-io/metrostate/contract"
 	"github.com/metrostate-io/metrostate/entities"
+	"github.com/metrostate-io/metrostate/providers/kubeobjects"
 	"github.com/metrostate-io/metrostate/providers/resources"
 )
 
@@ -51,6 +52,20 @@ func (s *site) expose(external pulumix.Input[bool]) (e exposure) {
 	})
 	require(s, e.addresses)
 	return e
+}
+
+// reserve stops the unit, before it writes, if another service has one of these ports on the external IPs.
+func (e exposure) reserve(s *site, service object, ports contract.Wire[[]kubeobjects.Port]) {
+	target := targetOf(s.cluster)
+	require(s, contract.Derive(func(r *contract.Reader) (none struct{}, err error) {
+		addresses := entities.Hosts(contract.Get(r, e.addresses))
+		if len(addresses) == 0 {
+			return none, nil
+		}
+		return resources.ReservePorts.Invoke(s.Scope, resources.PortsQuery{Cluster: contract.Get(r, target), Exposure: kubeobjects.Exposure{
+			Service: service.refs(r, contract.Get(r, s.namespace))[0], Owner: s.owner(), Addresses: addresses, Ports: contract.Get(r, ports),
+		}})
+	}))
 }
 
 func parseHosts(hosts []string) ([]entities.L3Endpoint, error) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/metrostate-io/metrostate/contract"
 	"github.com/metrostate-io/metrostate/entities"
+	"github.com/metrostate-io/metrostate/providers/kubeobjects"
 )
 
 // TraefikGatewayArgs are the settings of [TraefikGateway].
@@ -72,13 +73,15 @@ var traefikGateway = contract.Define(family, contract.Definition[TraefikGatewayA
 			deployment = object{kind: deploymentKind, role: "pods", name: name}
 			class      = object{kind: gatewayClassKind, role: "class", name: name}
 		)
+		web, secure := kubeobjects.Port{Port: 80, Protocol: "TCP"}, kubeobjects.Port{Port: 443, Protocol: "TCP"}
+		exposed.reserve(s, service, contract.Known([]kubeobjects.Port{web, secure}))
 		if err := s.open(account, role, grant, service, deployment, class); err != nil {
 			return err
 		}
 		granted := s.create(grant, binding(role.name, s.namespace, name), s.create(account, nil), s.create(role, fields{"rules": traefikRules()}))
 		served := s.create(service, exposed.spec(name, []any{
-			fields{"name": "http", "port": 80, "targetPort": traefikHTTP},
-			fields{"name": "https", "port": 443, "targetPort": traefikHTTPS},
+			fields{"name": "http", "port": web.Port, "targetPort": traefikHTTP},
+			fields{"name": "https", "port": secure.Port, "targetPort": traefikHTTPS},
 		}))
 		// Made first, it fails at once on a cluster without the Gateway API, where Traefik would run and serve nothing.
 		classed := s.create(class, fields{

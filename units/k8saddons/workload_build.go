@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
@@ -42,6 +43,12 @@ func buildWorkload(scope *contract.Scope, args *WorkloadArgs, out *Workload) err
 	a.volumes = contract.Derive(func(r *contract.Reader) ([]kubeobjects.Volume, error) { return a.claims(r), nil })
 	exposed, variables := a.expose(args.External), a.secretEnv()
 	require(a.site, variables)
+	exposed.reserve(a.site, a.service, contract.Derive(func(r *contract.Reader) (ports []kubeobjects.Port, err error) {
+		for _, p := range contract.Get(r, args.Ports) {
+			ports = append(ports, kubeobjects.Port{Port: p.Port, Protocol: strings.ToUpper(string(p.protocol()))})
+		}
+		return ports, nil
+	}))
 	declared := []declaration{a.pods}
 	for _, optional := range []struct {
 		arg string
