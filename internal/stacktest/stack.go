@@ -58,6 +58,7 @@ func New(t testing.TB, env ...string) *Stack {
 		"PULUMI_BACKEND_URL=file://" + filepath.ToSlash(s.Backend), "PULUMI_CONFIG_PASSPHRASE=test", "NO_COLOR=1",
 		"PULUMI_SKIP_UPDATE_CHECK=true", "PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION=true", "PULUMI_DISABLE_REGISTRY_RESOLVE=true",
 		"PULUMI_IGNORE_AMBIENT_PLUGINS=true",
+		"GORACE=halt_on_error=1 atexit_sleep_ms=0", // Pulumi would only print a plugin's race.
 	}
 	s.Setenv(env...)
 	s.installOwnPlugins()
