@@ -106,8 +106,8 @@ func TestK2_K3_L3_FromNothingToACluster(t *testing.T) {
 
 	transcript += stack.Run("up", "--skip-preview", "--target", "**::first").Text
 	first := bootParameters(t, stack, "first")
-	stack.Graph(bootGraph, "timeout: 2m", "timeout: 200ms")
-	transcript += stack.Fail("up", "--skip-preview").Has("after 200ms, no machine has come up", box.Endpoints()[0]).Text
+	stack.Graph(bootGraph, "timeout: 2m", "timeout: 1s")
+	transcript += stack.Fail("up", "--skip-preview").Has("after 1s, no machine has come up", box.Endpoints()[0]).Text
 	stack.Graph(bootGraph)
 	transcript += bootUpWaiting(t, stack, func() { bootMachines(t, box, first, 1) })
 

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"net"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -80,9 +79,7 @@ func survey(ctx context.Context, connection entities.MetropolisConnection) (foun
 		ConfigDir:     strings.TrimSpace(connection.ConfigDir),
 		CAFingerprint: client.Credentials().CAFingerprint(),
 	}
-	if dir := found.connection.ConfigDir; dir != "" && !strings.HasPrefix(dir, "~") {
-		found.connection.ConfigDir, err = filepath.Abs(dir) // The graph may be saved in another folder.
-	}
+	found.connection.ConfigDir, err = fromAnyFolder(found.connection.ConfigDir)
 	return found, err
 }
 

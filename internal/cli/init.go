@@ -100,11 +100,16 @@ func (p *newProject) normalize(dir string) (err error) {
 	if err := tokens.ValidateProjectName(p.Name); err != nil {
 		return fmt.Errorf("%q cannot be the project's name, so give another with --name: %w", p.Name, err)
 	}
-	// The path was typed here, and will be read from the project's folder.
-	if p.ConfigDir = strings.TrimSpace(p.ConfigDir); p.ConfigDir != "" && !strings.HasPrefix(p.ConfigDir, "~") {
-		p.ConfigDir, err = filepath.Abs(p.ConfigDir)
-	}
+	p.ConfigDir, err = fromAnyFolder(p.ConfigDir)
 	return err
+}
+
+// fromAnyFolder returns a path that was typed here as a graph in another folder must have it.
+func fromAnyFolder(path string) (string, error) {
+	if path = strings.TrimSpace(path); path == "" || strings.HasPrefix(path, "~") {
+		return path, nil
+	}
+	return filepath.Abs(path)
 }
 
 // files returns the project's files by their paths.

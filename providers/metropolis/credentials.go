@@ -183,3 +183,14 @@ func decodePEM(text []byte) (*pem.Block, error) {
 	}
 	return block, nil
 }
+
+// CertificatesPEM returns the contents of metroctl's owner.pem and ca.pem. The CA is empty if it has yet to be fetched.
+func (c *Credentials) CertificatesPEM() (owner, ca string) {
+	encode := func(certificate *x509.Certificate) string {
+		if certificate == nil {
+			return ""
+		}
+		return string(pem.EncodeToMemory(&pem.Block{Type: pemCertificate, Bytes: certificate.Raw}))
+	}
+	return encode(c.certificate), encode(c.ca)
+}

@@ -3,6 +3,7 @@ package metropolis
 import (
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
@@ -14,6 +15,8 @@ import (
 	"google.golang.org/grpc/connectivity"
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/keepalive"
+
+	"github.com/metrostate-io/metrostate/providers/metropolis/proto/curatorpb"
 )
 
 const (
@@ -105,4 +108,20 @@ func (t reportingTLS) ClientHandshake(ctx context.Context, authority string, raw
 		t.report(err)
 	}
 	return conn, info, err
+}
+
+// offeredCA cannot verify the server, and so shows it no certificate.
+func (d dialer) offeredCA(ctx context.Context, address string) (*x509.Certificate, error) {
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	conn, err := d.connect(ctx, address, &tls.Config{InsecureSkipVerify: true})
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = conn.Close() }()
+	response, err := curatorpb.NewCuratorLocalClient(conn).GetCACertificate(ctx, &curatorpb.GetCACertificateRequest{})
+	if err != nil {
+		return nil, fmt.Errorf("fetching the CA: %w", err)
+	}
+	return x509.ParseCertificate(response.GetIdentityCaCertificate())
 }

@@ -5,9 +5,7 @@ import (
 	"context"
 	"crypto/ed25519"
 	"crypto/rand"
-	"crypto/tls"
 	"crypto/x509"
-	"encoding/pem"
 	"errors"
 	"fmt"
 	"os"
@@ -17,7 +15,6 @@ import (
 
 	"github.com/metrostate-io/metrostate/entities"
 	"github.com/metrostate-io/metrostate/providers/metropolis/proto/apipb"
-	"github.com/metrostate-io/metrostate/providers/metropolis/proto/curatorpb"
 )
 
 const (
@@ -115,7 +112,7 @@ func (c *Claimant) Claim(parent context.Context, waiting func(Attempt)) (*Creden
 }
 
 func (c *Claimant) claimAt(ctx context.Context, address string) (*Credentials, Attempt) {
-	ca, err := c.offeredCA(ctx, address)
+	ca, err := c.dialer.offeredCA(ctx, address)
 	if err != nil {
 		return nil, failedConnection(address, err)
 	}
@@ -168,38 +165,11 @@ func (c *Claimant) escrow(ctx context.Context, address string, ca *x509.Certific
 func (c *Claimant) OfferedCA(ctx context.Context) (string, error) {
 	failure := c.dialer.unreachable()
 	for _, address := range c.addresses {
-		ca, err := c.offeredCA(ctx, address)
+		ca, err := c.dialer.offeredCA(ctx, address)
 		if err == nil {
 			return fingerprint(ca), nil
 		}
 		failure.Attempts = append(failure.Attempts, failedConnection(address, err))
 	}
 	return "", failure
-}
-
-// offeredCA cannot verify the server, and so shows it no certificate.
-func (c *Claimant) offeredCA(ctx context.Context, address string) (*x509.Certificate, error) {
-	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
-	defer cancel()
-	conn, err := c.dialer.connect(ctx, address, &tls.Config{InsecureSkipVerify: true})
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = conn.Close() }()
-	response, err := curatorpb.NewCuratorLocalClient(conn).GetCACertificate(ctx, &curatorpb.GetCACertificateRequest{})
-	if err != nil {
-		return nil, fmt.Errorf("fetching the CA: %w", err)
-	}
-	return x509.ParseCertificate(response.GetIdentityCaCertificate())
-}
-
-// CertificatesPEM returns the contents of metroctl's owner.pem and ca.pem. The CA is empty if it has yet to be fetched.
-func (c *Credentials) CertificatesPEM() (owner, ca string) {
-	encode := func(certificate *x509.Certificate) string {
-		if certificate == nil {
-			return ""
-		}
-		return string(pem.EncodeToMemory(&pem.Block{Type: pemCertificate, Bytes: certificate.Raw}))
-	}
-	return encode(c.certificate), encode(c.ca)
 }

@@ -2,8 +2,6 @@ package metropolis
 
 import (
 	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"maps"
@@ -138,18 +136,9 @@ func (r *Resolver) fetchCA(ctx context.Context, address string) error {
 	if partial.ca != nil {
 		return nil
 	}
-	conn, err := r.dialer.connect(ctx, address, &tls.Config{InsecureSkipVerify: true})
+	ca, err := r.dialer.offeredCA(ctx, address)
 	if err != nil {
 		return err
-	}
-	defer func() { _ = conn.Close() }()
-	response, err := curatorpb.NewCuratorLocalClient(conn).GetCACertificate(ctx, &curatorpb.GetCACertificateRequest{})
-	if err != nil {
-		return fmt.Errorf("fetching the CA: %w", err)
-	}
-	ca, err := x509.ParseCertificate(response.GetIdentityCaCertificate())
-	if err != nil {
-		return fmt.Errorf("fetching the CA: %w", err)
 	}
 	complete, err := partial.withCA(ca)
 	if err != nil {

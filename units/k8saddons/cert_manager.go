@@ -58,7 +58,7 @@ var certManager = contract.Define(family, contract.Definition[CertManagerArgs, C
 	Check: func(c *contract.Checker) {
 		contract.CheckText(c, "values", parseValues)
 		contract.CheckText(c, "replaceVersion", parseWord)
-		contract.CheckText(c, "timeout", parseTimeout)
+		contract.CheckText(c, "timeout", entities.ParseTimeout)
 	},
 	Build: func(scope *contract.Scope, args *CertManagerArgs, out *CertManager) error {
 		s := &site{Scope: scope, cluster: args.K8sCluster, namespace: contract.Known(certManagerName), timeout: args.Timeout}

@@ -61,7 +61,7 @@ var dns01Issuer = contract.Define(family, contract.Definition[DNS01IssuerArgs, D
 		contract.CheckText(c, "domains", parseDomain)
 		contract.CheckText(c, "directory", parseHTTPS)
 		contract.CheckText(c, "contact", parseContact)
-		contract.CheckText(c, "timeout", parseTimeout)
+		contract.CheckText(c, "timeout", entities.ParseTimeout)
 	},
 	Build: func(scope *contract.Scope, args *DNS01IssuerArgs, out *DNS01Issuer) error {
 		s := &site{Scope: scope, cluster: args.K8sCluster, namespace: parsed(args.Namespace, parseNamespace), timeout: args.Timeout}

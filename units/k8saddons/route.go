@@ -52,7 +52,7 @@ var route = contract.Define(family, contract.Definition[RouteArgs, Route]{
 	Icon:  "mdi:sign-direction",
 	Check: func(c *contract.Checker) {
 		contract.CheckText(c, "fqdn", entities.ParseHostname)
-		contract.CheckText(c, "timeout", parseTimeout)
+		contract.CheckText(c, "timeout", entities.ParseTimeout)
 	},
 	Build: buildRoute,
 })

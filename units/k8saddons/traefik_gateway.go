@@ -59,7 +59,7 @@ var traefikGateway = contract.Define(family, contract.Definition[TraefikGatewayA
 		contract.CheckText(c, "name", parseName)
 		contract.CheckText(c, "namespace", parseNamespace)
 		contract.CheckText(c, "image", parseWord)
-		contract.CheckText(c, "timeout", parseTimeout)
+		contract.CheckText(c, "timeout", entities.ParseTimeout)
 	},
 	Build: func(scope *contract.Scope, args *TraefikGatewayArgs, out *TraefikGateway) error {
 		s := &site{Scope: scope, cluster: args.K8sCluster, namespace: parsed(args.Namespace, parseNamespace), timeout: args.Timeout}

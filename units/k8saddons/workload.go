@@ -129,7 +129,7 @@ func checkWorkload(c *contract.Checker) {
 	contract.CheckText(c, "cpu", parseQuantity)
 	contract.CheckText(c, "memory", parseBytes)
 	contract.CheckText(c, "tunInterface", parseInterface)
-	contract.CheckText(c, "timeout", parseTimeout)
+	contract.CheckText(c, "timeout", entities.ParseTimeout)
 	c.Needs("ports", "external")
 	contract.Check(c, "env", func(env map[string]string) error {
 		for name := range env {

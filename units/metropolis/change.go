@@ -29,7 +29,7 @@ func targetOf(cluster clusterWire, timeout pulumix.Input[string]) contract.Wire[
 
 func timeoutOf(arg pulumix.Input[string]) contract.Wire[string] {
 	return contract.Derive(func(r *contract.Reader) (string, error) {
-		timeout, err := parseTimeout(contract.Get(r, arg))
+		timeout, err := entities.ParseTimeout(contract.Get(r, arg))
 		return timeout.String(), err
 	})
 }

@@ -73,7 +73,7 @@ var kubernetes = contract.Define(family, contract.Definition[KubernetesArgs, Kub
 	Title: "Kubernetes on Metropolis",
 	Icon:  "mdi:kubernetes",
 	Check: func(c *contract.Checker) {
-		contract.CheckText(c, "timeout", parseTimeout)
+		contract.CheckText(c, "timeout", entities.ParseTimeout)
 		contract.CheckText(c, "nodeLabelsToSynchronize", parseLabelPattern)
 	},
 	Build: buildKubernetes,

@@ -52,7 +52,7 @@ var nodeApproval = contract.Define(family, contract.Definition[NodeApprovalArgs,
 
 func checkNodeApproval(c *contract.Checker) {
 	contract.CheckText(c, "nodeIds", entities.ParseNodeRef)
-	contract.CheckText(c, "timeout", parseTimeout)
+	contract.CheckText(c, "timeout", entities.ParseTimeout)
 	contract.Check(c, "labels", func(labels map[string]string) error {
 		if len(labels) == 0 {
 			return errors.New("is empty, which would approve every waiting node")

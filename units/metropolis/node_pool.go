@@ -57,7 +57,7 @@ var nodePool = contract.Define(family, contract.Definition[NodePoolArgs, NodePoo
 	Title: "Node Pool",
 	Icon:  "mdi:server",
 	Check: func(c *contract.Checker) {
-		contract.CheckText(c, "timeout", parseTimeout)
+		contract.CheckText(c, "timeout", entities.ParseTimeout)
 		contract.Check(c, "labels", entities.CheckLabels)
 		contract.Check(c, "roles", func(roles []entities.Role) error {
 			if slices.Contains(roles, entities.KubernetesController) && !slices.Contains(roles, entities.ConsensusMember) {

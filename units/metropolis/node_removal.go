@@ -50,7 +50,7 @@ var nodeRemoval = contract.Define(family, contract.Definition[NodeRemovalArgs, N
 	Icon:  "mdi:server-remove",
 	Check: func(c *contract.Checker) {
 		contract.CheckText(c, "nodeIds", entities.ParseNodeRef)
-		contract.CheckText(c, "timeout", parseTimeout)
+		contract.CheckText(c, "timeout", entities.ParseTimeout)
 	},
 	Build: buildNodeRemoval,
 })

@@ -1,10 +1,6 @@
 package metropolis
 
 import (
-	"fmt"
-	"strings"
-	"time"
-
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumix"
 
 	"github.com/metrostate-io/metrostate/contract"
@@ -64,12 +60,4 @@ func wireOfIDs(picked picks) nodesWire {
 // getRefs reads an arg that lists node ids and keys. The result is never nil.
 func getRefs(r *contract.Reader, arg pulumix.Input[[]string]) ([]entities.NodeRef, error) {
 	return entities.ParseNodeRefs(contract.Get(r, arg))
-}
-
-func parseTimeout(text string) (time.Duration, error) {
-	timeout, err := time.ParseDuration(strings.TrimSpace(text))
-	if err != nil || timeout <= 0 {
-		return 0, fmt.Errorf("%q must be a length of time with its unit, such as 90s or 10m", text)
-	}
-	return timeout, nil
 }

@@ -62,7 +62,7 @@ var osUpdate = contract.Define(family, contract.Definition[OSUpdateArgs, OSUpdat
 	Check: func(c *contract.Checker) {
 		contract.CheckText(c, "image", metropolis.ParseImage)
 		contract.CheckText(c, "version", metropolis.ParseVersion)
-		contract.CheckText(c, "timeout", parseTimeout)
+		contract.CheckText(c, "timeout", entities.ParseTimeout)
 		canary, _ := contract.Setting[int](c, "canary")
 		if most, known := contract.Setting[int](c, "maxUnavailable"); known && most > 0 && canary > most {
 			c.Reject("canary", "cannot be more than maxUnavailable, which is %d", most)

@@ -54,7 +54,7 @@ var ownership = contract.Define(family, contract.Definition[OwnershipArgs, Owner
 	Icon:  "mdi:key-chain-variant",
 	Check: func(c *contract.Checker) {
 		checkIntroduction(c)
-		contract.CheckText(c, "timeout", parseTimeout)
+		contract.CheckText(c, "timeout", entities.ParseTimeout)
 	},
 	Build: buildOwnership,
 })
@@ -69,7 +69,7 @@ func buildOwnership(s *contract.Scope, args *OwnershipArgs, out *Ownership) erro
 		}, nil
 	})
 	revision, state, err := resources.ClusterOwnership.RegisterWithState(s, contract.Derive(func(r *contract.Reader) (resources.OwnershipInputs, error) {
-		timeout, err := parseTimeout(contract.Get(r, args.Timeout))
+		timeout, err := entities.ParseTimeout(contract.Get(r, args.Timeout))
 		return resources.OwnershipInputs{Connection: contract.Get(r, route), Timeout: timeout.String()}, err
 	}))
 	if err != nil {

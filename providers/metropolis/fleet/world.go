@@ -2,7 +2,6 @@ package fleet
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -157,75 +156,4 @@ func (w world) ailment(id string) string {
 		return fmt.Sprintf("is not healthy (%s; if it was reinstalled, its new id may be among those waiting: %s)", node.Health, ListIDs(waiting))
 	}
 	return fmt.Sprintf("is not healthy (%s)", node.Health)
-}
-
-// A quorum is the state of the voters at one moment.
-type quorum struct{ up, voters int }
-
-// quorumOf counts the voters that are reliable, other than one that is away.
-func (w world) quorumOf(voters map[string]bool, away string) (q quorum) {
-	for id, votes := range voters {
-		if votes {
-			q.voters++
-		}
-		if votes && id != away && w.reliable(id) {
-			q.up++
-		}
-	}
-	return q
-}
-
-// margin is how many more voters can fail. Below zero there is no majority.
-func (q quorum) margin() int { return q.up - (q.voters/2 + 1) }
-
-func (q quorum) String() string { return fmt.Sprintf("%d of %d voters up", q.up, q.voters) }
-
-// quorumNote words the tightest of the moments.
-func quorumNote(moments []quorum) string {
-	q := slices.MinFunc(moments, func(a, b quorum) int { return a.margin() - b.margin() })
-	switch {
-	case q.margin() < 0:
-		return fmt.Sprintf("quorum: lost for a while, with %v", q)
-	case q.margin() == 0:
-		return fmt.Sprintf("quorum: the smallest margin is 0, with %v: no other member may fail then", q)
-	}
-	return fmt.Sprintf("quorum: the smallest margin is %d, with %v", q.margin(), q)
-}
-
-// A Refusal is a planner's judgement that a change must not be made, as opposed to a failure to observe.
-type Refusal struct{ error }
-
-// refusals gathers the reasons for a Refusal.
-type refusals struct {
-	reasons []error
-	more    int
-}
-
-const mostReasons = 20
-
-func (r *refusals) refuse(format string, args ...any) {
-	if len(r.reasons) < mostReasons {
-		r.reasons = append(r.reasons, fmt.Errorf(format, args...))
-	} else {
-		r.more++
-	}
-}
-
-// refuseAiling words the node's ailment into the format's second verb, and spares that work once the list is full.
-func (r *refusals) refuseAiling(w world, format, id string) {
-	if len(r.reasons) < mostReasons {
-		r.refuse(format, id, w.ailment(id))
-	} else {
-		r.more++
-	}
-}
-
-func (r *refusals) err() error {
-	switch {
-	case r.reasons == nil:
-		return nil
-	case r.more > 0:
-		return Refusal{fmt.Errorf("%w\nand %d more", errors.Join(r.reasons...), r.more)}
-	}
-	return Refusal{errors.Join(r.reasons...)}
 }
