@@ -93,7 +93,7 @@ func (res *Resource[In, State]) converge(ctx context.Context, call *Call, news, 
 			}
 			call.report(steps, nil)
 		}
-		return map[string]tree{revisionKey: unknown, stateKey: at(saved, stateKey)}, nil
+		return unforeseen(saved), nil
 	}
 
 	plan, err := res.Plan(ctx, call, req)
@@ -120,6 +120,11 @@ func (res *Resource[In, State]) converge(ctx context.Context, call *Call, news, 
 		outputs[stateKey] = secretIf(found.secret, state)
 	}
 	return outputs, err
+}
+
+// unforeseen returns the outputs of a resource whose outcome cannot be told.
+func unforeseen(saved tree) tree {
+	return map[string]tree{revisionKey: unknown, stateKey: at(saved, stateKey)}
 }
 
 func (res *Resource[In, State]) delete(ctx context.Context, call *Call, olds, saved tree) error {

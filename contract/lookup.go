@@ -23,6 +23,8 @@ type Lookup[In, Out any] struct {
 type (
 	question struct {
 		JSON string `pulumi:"json"`
+		// Updating tells the plugin that the run is no preview, which the engine does not.
+		Updating bool `pulumi:"updating"`
 	}
 	answer struct {
 		JSON  string `pulumi:"json"`
@@ -37,7 +39,7 @@ func (l *Lookup[In, Out]) Invoke(s *Scope, in In) (out Out, err error) {
 		return out, err
 	}
 	var reply answer
-	if _, err := s.ctx.InvokePackageRaw(l.Token, question{string(text)}, &reply, "", pulumi.Parent(s.component)); err != nil {
+	if _, err := s.ctx.InvokePackageRaw(l.Token, question{string(text), !s.ctx.DryRun()}, &reply, "", pulumi.Parent(s.component)); err != nil {
 		return out, err
 	}
 	if reply.Error != "" {

@@ -63,6 +63,8 @@ type server struct {
 
 	// isNew says that the engine has checked this provider's settings, and had no earlier ones to compare them with.
 	isNew atomic.Bool
+	// updating says that the run is known to be no preview.
+	updating atomic.Bool
 
 	mu         sync.Mutex
 	stackToken string
@@ -116,6 +118,9 @@ func (s *server) Invoke(ctx context.Context, req *pulumirpc.InvokeRequest) (*pul
 	args, err := fromRPC(req.GetArgs())
 	if err != nil {
 		return nil, err
+	}
+	if at(args, "updating") == true {
+		s.updating.Store(true)
 	}
 	question, _, _ := decode[string](at(args, "json"))
 	text, err := lookup.answer(ctx, &Call{plugin: s}, question)

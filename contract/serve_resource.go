@@ -115,6 +115,10 @@ func (s *server) converge(ctx context.Context, urn, id string, news, olds, saved
 	if err != nil {
 		return nil, err
 	}
+	// After a failure, an update previews the resources that it skips. Others must not act on their predictions.
+	if preview && s.updating.Load() {
+		return toRPC(unforeseen(c.saved))
+	}
 	result, failure := c.converge(ctx, c.Call, c.news, c.olds, c.saved, preview)
 	if failure = redactError(failure, c.secrets...); result == nil {
 		return nil, failure
