@@ -74,7 +74,7 @@ func TestN1_NoMemberRestartsBesideOneOfUnknownHealth(t *testing.T) {
 	r.units(fleetOn("os", "os-update", fleetUpdateArgs("timeout: 2s"), r.box.Leader()))
 	r.must(r.box.SetHeartbeats(quiet, false))
 	r.must(r.box.MoveLeader(next))
-	r.Fail("up", "--skip-preview").Has(quiet)
+	r.Fail("up", "--skip-preview").Has("no member restarts while the member " + quiet + " is not healthy")
 	expectEqual(t, "restarts", r.written("Reboot"), nil)
 }
 
