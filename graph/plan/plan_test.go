@@ -201,7 +201,7 @@ func TestACommandThatSaysNothingHasFailed(t *testing.T) {
 		"echo '{}'":                                        "pulumi ended without a summary of its run",
 		`echo '{"summaryEvent":{}}'; echo banner; exit 3 `: "exit status 3",
 	} {
-		report := plan.NewCollector().Run(exec.Command("sh", "-c", script), nil)
+		report := plan.NewCollector().Run(exec.Command("sh", "-c", script))
 		expect(t, report, plan.Report{Version: 1, Result: plan.Failure, Units: []plan.Unit{}, Messages: plan.Messages{Errors: []string{want}}})
 	}
 }

@@ -17,10 +17,10 @@ import (
 
 // Run starts a pulumi preview, up, refresh or destroy, collects its events until it ends, and returns the report.
 // It adds the flags that make the command print events, and takes over its output. The caller decides how it is
-// interrupted. If changed is not nil, it is called after each event, and may ask for a report.
+// interrupted.
 //
 // A command that fails, or cannot be started, gives a report whose result is [Failure] and whose errors say why.
-func (c *Collector) Run(cmd *exec.Cmd, changed func()) Report {
+func (c *Collector) Run(cmd *exec.Cmd) Report {
 	var stderr strings.Builder
 	cmd.Args = append(cmd.Args, "--json", "--non-interactive", "--color=never")
 	cmd.Env = append(cmd.Environ(), "PULUMI_ENABLE_STREAMING_JSON_PREVIEW=true")
@@ -35,9 +35,7 @@ func (c *Collector) Run(cmd *exec.Cmd, changed func()) Report {
 			line, err := lines.ReadBytes('\n')
 			more = err == nil
 			if event := (apitype.EngineEvent{}); json.Unmarshal(line, &event) == nil {
-				if c.Add(event); changed != nil {
-					changed()
-				}
+				c.Add(event)
 			}
 		}
 		err = cmd.Wait()

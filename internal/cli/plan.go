@@ -130,7 +130,7 @@ func (o *planOptions) document(ctx context.Context, dir string) planDocument {
 	}
 	preview := func(refresh bool) (report plan.Report, refreshFailed bool) {
 		collector := plan.NewCollector(plan.Specs(known, g)...)
-		report = collector.Run(o.preview(ctx, dir, refresh), nil)
+		report = collector.Run(o.preview(ctx, dir, refresh))
 		return report, collector.RefreshFailed()
 	}
 	var refreshFailed bool
