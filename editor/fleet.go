@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -118,7 +117,7 @@ func (fl *fleets) read(ctx context.Context, r fleetRequest) (fleet, error) {
 }
 
 func (fl *fleets) connect(ctx context.Context, r fleetRequest) error {
-	key := fmt.Sprint(r, stamp(filepath.Join(fl.project.dir, configFile(r.Stack))))
+	key := fmt.Sprint(r, stamp(fl.project.settingsFiles(r.Stack)...))
 	if key == fl.key {
 		return nil
 	}

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path"
-	"path/filepath"
 	"slices"
 	"sync"
 	"time"
@@ -135,7 +133,7 @@ func (o *operations) update(change func()) {
 
 // inputFiles lists the files that decide what a deployment does.
 func (p *project) inputFiles(g *graph.Graph, stack stackName) []string {
-	paths := []string{filepath.Join(p.dir, "Pulumi.yaml"), filepath.Join(p.dir, configFile(stack))}
+	paths := p.settingsFiles(stack)
 	for _, f := range filesOf(g.File, map[*graph.File]bool{}) {
 		paths = append(paths, graph.Within(p.dir, f.Path))
 		if f.Root != nil {
@@ -147,8 +145,6 @@ func (p *project) inputFiles(g *graph.Graph, stack stackName) []string {
 	slices.Sort(paths)
 	return slices.Compact(paths)
 }
-
-func configFile(stack stackName) string { return "Pulumi." + path.Base(string(stack)) + ".yaml" }
 
 func (o *operations) cancel(context.Context, nothing) (nothing, error) {
 	o.update(func() {

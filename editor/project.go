@@ -22,8 +22,9 @@ import (
 type project struct {
 	// dir is absolute, and has no symbolic link in it.
 	dir, name string
-	// main is the path of the graph.
-	main     string
+	// main is the path of the graph, and settingsFile is Pulumi.yaml, or however the project spells that.
+	main, settingsFile string
+
 	withheld withheld
 	readers  readers
 	made     madeFiles
@@ -59,7 +60,7 @@ func openProject(dir string) (*project, error) {
 	if info, err := os.Stat(filepath.Join(dir, main)); err == nil && info.IsDir() {
 		main = filepath.Join(main, graph.FileName)
 	}
-	return &project{dir: dir, name: string(settings.Name), main: filepath.ToSlash(main)}, nil
+	return &project{dir: dir, name: string(settings.Name), main: filepath.ToSlash(main), settingsFile: filepath.Base(path)}, nil
 }
 
 // programDir is where Pulumi runs the graph, and so where the paths in it and in its composites start.

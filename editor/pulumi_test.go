@@ -35,7 +35,11 @@ type operation struct {
 // await starts an operation, and waits for it to end.
 func (c *client) await(request object) operation {
 	c.t.Helper()
-	o := call[operation](c, "operation/start", request)
+	return c.follow(call[operation](c, "operation/start", request))
+}
+
+func (c *client) follow(o operation) operation {
+	c.t.Helper()
 	for o.Ended == "" {
 		time.Sleep(100 * time.Millisecond)
 		o = call[struct{ Operation operation }](c, "pulse", object{"path": "graph.yaml"}).Operation
@@ -120,4 +124,40 @@ func TestOperationsAndTheFleetOfAComposite(t *testing.T) {
 			t.Errorf("the error is %s", a.body)
 		}
 	})
+}
+
+func TestCancellingAsPulumiTakesTheLockLeavesNone(t *testing.T) {
+	stack := stacktest.New(t)
+	stack.Graph("version: 1\nunits: {}\n")
+	c := onStack(t, stack)
+	state := t.TempDir()
+	t.Setenv("PULUMI_BACKEND_URL", "file://"+filepath.ToSlash(state))
+	call[object](c, "stacks/create", object{"stack": "early"})
+	locks := func() []string {
+		found, err := filepath.Glob(filepath.Join(state, ".pulumi/locks/*/*/early/*.json"))
+		c.must(err)
+		return found
+	}
+	for range 3 {
+		o := call[operation](c, "operation/start", object{"kind": "refresh", "stack": "early"})
+		for o.Ended == "" && len(locks()) == 0 {
+			time.Sleep(time.Millisecond)
+			o = call[struct{ Operation operation }](c, "pulse", object{"path": "graph.yaml"}).Operation
+		}
+		call[object](c, "operation/cancel", nil)
+		if o = c.follow(o); len(locks()) > 0 {
+			t.Fatalf("the stack is locked after %+v", o.Report)
+		}
+	}
+}
+
+func TestAPreviewIsOutdatedByConfigInAnotherFolder(t *testing.T) {
+	stack := stacktest.New(t)
+	stack.Graph("version: 1\nunits: {}\n")
+	c := onStack(t, stack)
+	c.write("Pulumi.yaml", c.read("Pulumi.yaml")+"\nstackConfigDir: stacks\n")
+	call[object](c, "stacks/create", object{"stack": "moved"})
+	id := c.run(object{"kind": "preview", "stack": "moved"})
+	c.write("stacks/Pulumi.moved.yaml", c.read("stacks/Pulumi.moved.yaml")+"config: {size: 2}\n")
+	c.refuses("operation/start", object{"kind": "up", "stack": "moved", "preview": id}, "has changed since this preview")
 }

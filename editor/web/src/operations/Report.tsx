@@ -60,16 +60,19 @@ function UnitChanges({ unit, kind }: { unit: UnitReport; kind: Kind }) {
   );
 }
 
+/** How Pulumi says that it was cancelled, which the headline has said. */
+const interruption = /^(signal: interrupt|(context|update|preview) cancell?ed)$/;
+
 const hasNews = (unit: UnitReport) => changes(unit) || unit.status !== "done" || !!(unit.notes ?? unit.warnings ?? unit.steps);
 
-export function Report({ operation: { report, kind, ended } }: { operation: Operation }) {
+export function Report({ operation: { report, kind, ended, cancelled } }: { operation: Operation }) {
   const quiet = report.units.filter((unit) => !hasNews(unit));
   // Failures first, and otherwise in the order of the file.
   const order = new Map(currentView().units.map((unit, index) => [unit.name, index]));
   const rank = (unit: UnitReport) => (unit.status === "failed" ? -1 : (order.get(unit.name) ?? order.size));
   return (
     <div className="report">
-      <Notices {...report} />
+      <Notices warnings={report.warnings} errors={report.errors?.filter((text) => !cancelled || !interruption.test(text))} />
       <ul>
         {report.units
           .filter(hasNews)
