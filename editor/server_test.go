@@ -190,6 +190,31 @@ func TestAnUndoneCompositeCanBeMadeAgain(t *testing.T) {
 	c.refuses("composite", making(twoUnits, "zone", "other.yaml"), "exists already")
 }
 
+func TestACompositeIsDescribedInItsOwnOrderWhateverItsProblems(t *testing.T) {
+	c := start(t, "version: 1\nunits:\n  part:\n    type: ./parts/a.yaml\n")
+	c.write("parts/a.yaml", `version: 1
+args:
+  zone: {description: The zone.}
+  counts: {type: list, items: integer, default: [1]}
+secrets:
+  key: {}
+inputs:
+  odd: {entity: unheard-of}
+units: {}
+outputs:
+  lost: no.where
+`)
+	body := c.post("open", object{"path": "graph.yaml"}).body
+	for _, want := range []string{
+		`"id":"./parts/a.yaml"`, `"file":"parts/a.yaml"`, `"secrets":[{"name":"key","required":true`, `"inputs":[{"name":"odd"`,
+		`{"zone":{"description":"The zone.","type":"string"},"counts":{"type":"array","default":[1],"items":{"type":"integer"}}},"required":["zone"]`,
+	} {
+		if !strings.Contains(body, want) {
+			t.Errorf("there is no %s in %s", want, body)
+		}
+	}
+}
+
 func TestOnlyAGraphProjectOpens(t *testing.T) {
 	c := &client{t: t, dir: t.TempDir()}
 	if _, err := editor.Listen(c.dir, 0); err == nil || !strings.Contains(err.Error(), "metrostate init") {
