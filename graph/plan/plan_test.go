@@ -164,6 +164,14 @@ func TestValues(t *testing.T) {
 		{Path: "version", Old: `"1"`, New: plan.Unknown},
 	})
 
+	before.Inputs = object{"peers": []any{object{"key": secret}}, "nodes": object{"#0a": object{"a": secret, "b": secret}}}
+	after.Inputs = before.Inputs
+	inside := collect().WithValues()
+	inside.Add(begin(step("update", before, after, "peers", `nodes["#0a"].b`)))
+	expect(t, inside.Report().Units[0].Resources[0].Values, []plan.Difference{
+		{Path: "nodes.b", Old: plan.Masked, New: plan.Masked}, {Path: "peers", Old: plan.Masked, New: plan.Masked},
+	})
+
 	before.Inputs, after.Inputs = nil, object{"many": slices.Repeat([]any{strings.Repeat("é", 5000)}, 250)}
 	got := changed(collect().WithValues())
 	expect(t, []int{len(got.Values), got.MoreValues, len([]rune(got.Values[0].New))}, []int{100, 150, 1001})

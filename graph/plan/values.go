@@ -32,7 +32,12 @@ type comparison struct {
 }
 
 func compareInputs(before, after map[string]any, changed []string) comparison {
-	c := comparison{changed: changed}
+	var c comparison
+	for _, text := range changed {
+		path, _ := resource.ParsePropertyPath(text) // It was printed from one.
+		path = slices.DeleteFunc(path, func(key any) bool { return partKey.MatchString(knownText(key)) })
+		c.changed = append(c.changed, path.String())
+	}
 	c.compare(nil, before, after)
 	return c
 }
@@ -49,8 +54,13 @@ func (c *comparison) compare(path resource.PropertyPath, before, after any) {
 			c.compare(append(slices.Clip(path), key), oldObject[key], newObject[key])
 		}
 	case lists && (holdsSecret(before) || holdsSecret(after) || len(oldList) == len(newList) && slices.ContainsFunc(oldList, isObject)):
+		known := len(c.found) + c.more
 		for i := range max(len(oldList), len(newList)) {
 			c.compare(append(slices.Clip(path), i), itemAt(oldList, i), itemAt(newList, i))
+		}
+		// A provider may name the whole list for a secret in it.
+		if len(c.found)+c.more == known && holdsSecret(after) && slices.Contains(c.changed, path.String()) {
+			c.add(path, Masked, Masked)
 		}
 	case isSecret(before) && isSecret(after) && !slices.Contains(c.changed, path.String()):
 	case holdsSecret(before) || holdsSecret(after):
