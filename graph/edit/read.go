@@ -58,7 +58,7 @@ func Read(f *graph.File) Document {
 		}
 		for _, e := range u.Args {
 			if e.Value.Kind != graph.NullNode && isShown(u, "args", e) {
-				unit.Args[e.Key] = e.Value.JSON(argType(u, e.Key))
+				unit.Args[e.Key] = formValue(e.Value, argType(u, e.Key))
 			}
 		}
 		for _, e := range u.Secrets {
@@ -77,6 +77,32 @@ func Read(f *graph.File) Document {
 	return d
 }
 
+// formValue holds no null. A key with no value is left out, and an empty item of a list is empty text.
+func formValue(n *graph.Node, t *contract.Type) json.RawMessage {
+	var value any
+	_ = json.Unmarshal(n.JSON(t), &value) // It is JSON.
+	text, _ := json.Marshal(withoutNulls(value))
+	return text
+}
+
+func withoutNulls(value any) any {
+	switch value := value.(type) {
+	case nil:
+		return ""
+	case []any:
+		for i, item := range value {
+			value[i] = withoutNulls(item)
+		}
+	case map[string]any:
+		for key, item := range value {
+			if value[key] = withoutNulls(item); item == nil {
+				delete(value, key)
+			}
+		}
+	}
+	return value
+}
+
 func readDeclarations(root *graph.Node) []Declaration {
 	all := []Declaration{}
 	for _, section := range declarable {
@@ -84,7 +110,7 @@ func readDeclarations(root *graph.Node) []Declaration {
 			d := Declaration{section, e.Key, map[string]json.RawMessage{}}
 			for _, field := range e.Value.Entries {
 				if field.Value.Kind != graph.NullNode && (section != "secrets" || field.Key == "description" || field.Key == "required") {
-					d.Fields[field.Key] = field.Value.JSON(nil)
+					d.Fields[field.Key] = formValue(field.Value, nil)
 				}
 			}
 			if graph.CheckPortName(e.Key) == nil {

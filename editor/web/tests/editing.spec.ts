@@ -241,3 +241,15 @@ test("every unit of the catalogue has a form, and opening it writes nothing", as
   }
   await expect(editor.button("Save")).toBeDisabled();
 });
+
+test("a draft can be saved after the YAML view has failed to load", async ({ editor, project, page }) => {
+  await page.route("**/YamlView*", (route) => route.abort());
+  await editor.open(patches);
+  await editor.select("first");
+  await editor.field("endpoints 1").fill("192.0.2.9");
+  await editor.select("second");
+  await page.keyboard.press("y");
+  await expect(page.getByText("The YAML view cannot be shown")).toBeVisible();
+  await editor.save();
+  expect(project.read()).toContain("192.0.2.9");
+});

@@ -89,3 +89,12 @@ test("unions open on the variant that fits, and write only the chosen one", asyn
   await editor.save();
   expect(project.read()).toBe(graphOf("made.up", "      source: {kind: folder, path: /srv}\n      hosts: [one]\n"));
 });
+
+test("keys and items with no value open as empty fields", async ({ editor, project }) => {
+  const before = graphOf("k8s.workload", "      statefulSet:\n        later:\n      ports:\n        - port: 80\n        -\n");
+  await editor.open(before);
+  await editor.select("app");
+  await editor.field("port").nth(1).fill("443");
+  await editor.save();
+  expect(project.read()).toBe(before.replace("-\n", "- port: 443\n"));
+});

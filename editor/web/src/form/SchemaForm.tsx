@@ -202,7 +202,8 @@ interface FormProps {
 }
 
 export function SchemaForm({ schema, prefix, name = "", initial, onChange }: FormProps) {
-  const [data, setData] = useState(initial);
+  // rjsf drops what is typed into the fields of a value that is no object.
+  const [data, setData] = useState(schema.properties && !variantsOf(schema) && !isMap(initial) ? undefined : initial);
   return (
     <Place value={{ prefix, name }}>
       <Form

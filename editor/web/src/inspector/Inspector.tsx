@@ -2,6 +2,7 @@ import { CommandButton } from "../shell/CommandButton";
 import { useView } from "../state/draft";
 import { useSelection } from "../state/selection";
 import { useUi } from "../state/ui";
+import { Boundary } from "../ui/Boundary";
 import { count } from "../ui/format";
 import { GraphPanel } from "./GraphPanel";
 import { PanelHeader } from "./PanelHeader";
@@ -32,7 +33,12 @@ export function Inspector() {
 
   let panel = view.readable && !crowded && <GraphPanel />;
   if (units.length > 1) panel = <SelectionPanel names={units.map((unit) => unit.name)} />;
-  else if (units[0]) panel = <UnitPanel key={units[0].name} unit={units[0]} />;
+  else if (units[0])
+    panel = (
+      <Boundary key={units[0].name} title="This unit cannot be shown">
+        <UnitPanel unit={units[0]} />
+      </Boundary>
+    );
   else if (wired) panel = <WirePanel wire={wire} />;
   return (
     panel && (

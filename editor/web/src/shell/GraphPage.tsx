@@ -5,6 +5,7 @@ import { Inspector } from "../inspector/Inspector";
 import { OperationDrawer } from "../operations/OperationDrawer";
 import { useDraft } from "../state/draft";
 import { useUi } from "../state/ui";
+import { Boundary } from "../ui/Boundary";
 import { Placeholder } from "../ui/Placeholder";
 import { ProblemsDrawer } from "./ProblemsDrawer";
 
@@ -23,9 +24,11 @@ export function GraphPage() {
           <Canvas />
           {yaml && (
             <aside className="yaml" aria-label="YAML">
-              <Suspense fallback={<Placeholder title="Loading" />}>
-                <YamlView />
-              </Suspense>
+              <Boundary title="The YAML view cannot be shown">
+                <Suspense fallback={<Placeholder title="Loading the YAML view" />}>
+                  <YamlView />
+                </Suspense>
+              </Boundary>
             </aside>
           )}
         </div>
