@@ -158,3 +158,27 @@ test("G5: a misspelt arg is rejected by validate, the editor and pulumi", async 
   await expect(project.run("pulumi", "up", "--yes")).rejects.toMatchObject({ stdout: names });
   expect((await project.run("pulumi", "stack", "history", "--json")).trim()).toBe("[]");
 });
+
+test("G2: typing while a change on disk is being read loses neither", async ({ editor, project, page }) => {
+  await editor.open(quickstart);
+  await page.keyboard.press("y");
+  await page.getByLabel("The file as YAML").click();
+  await page.keyboard.press("Control+End");
+  const theirs = `# Theirs.\n${quickstart}`;
+  let typed = false;
+  await page.route("**/api/open", async (route) => {
+    const response = await route.fetch();
+    if (!typed && (await response.text()).includes("Theirs")) {
+      typed = true;
+      await page.keyboard.insertText("# Mine.\n");
+      await expect(page.getByLabel("The file as YAML")).toContainText("# Mine.");
+    }
+    await route.fulfill({ response });
+  });
+  project.write("graph.yaml", theirs);
+  await editor.button("Merge both").click();
+  await expect(editor.toast).toContainText("Both sets of edits");
+  await editor.save();
+  expect(project.read()).toBe(`${theirs}# Mine.\n`);
+  await page.unrouteAll({ behavior: "wait" });
+});

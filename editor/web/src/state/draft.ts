@@ -51,6 +51,12 @@ const typingPause = 150;
 let queue: Promise<unknown> = Promise.resolve();
 let typing: { author: string; timer: number; work: () => Promise<void> } | undefined;
 
+/** How much typing is in the queue, and has not started. */
+let queuedTyping = 0;
+
+/** Whether the user has typed something that the draft does not have yet. */
+export const isTyping = () => !!typing || queuedTyping > 0;
+
 function enqueue<T>(work: () => Promise<T> | T): Promise<T> {
   const result = queue.then(work);
   queue = result.catch(() => {});
@@ -60,7 +66,9 @@ function enqueue<T>(work: () => Promise<T> | T): Promise<T> {
 function flushTyping() {
   if (!typing) return;
   clearTimeout(typing.timer);
-  attempt(enqueue(typing.work));
+  const { work } = typing;
+  queuedTyping++;
+  attempt(enqueue(() => (queuedTyping--, work())));
   typing = undefined;
 }
 

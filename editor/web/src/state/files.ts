@@ -5,7 +5,7 @@ import { ApiError, call } from "../api/client";
 import type { Opened, Positions } from "../api/graph";
 import { completePositions } from "../canvas/layout";
 import { loadCatalogue } from "./catalogue";
-import { commit, type Draft, evaluate, inTurn, isDirty, replaceDraft, useDraft } from "./draft";
+import { commit, type Draft, evaluate, inTurn, isDirty, isTyping, replaceDraft, useDraft } from "./draft";
 import { select } from "./selection";
 import { showLine, toast } from "./ui";
 
@@ -58,10 +58,11 @@ const movedSince = (before: Positions, now: Positions) =>
 async function catchUp(draft: Draft) {
   const { path, saved, present } = draft;
   const disk = await read(path, saved.positions);
-  if (disk.base !== saved.base && present.text !== saved.text && present.text !== disk.text) {
+  const changed = disk.base !== saved.base;
+  // What was typed while the file was being read is an edit of the old text.
+  if (changed && (isTyping() || (present.text !== saved.text && present.text !== disk.text))) {
     return useDraft.setState({ incoming: disk });
   }
-  const changed = disk.base !== saved.base;
   const moved = Object.keys(movedSince(saved.positions, disk.positions)).some((name) => Object.hasOwn(saved.positions, name));
   if (!changed && !moved) {
     // A composite that the file uses may have changed.
