@@ -142,7 +142,7 @@ func (p *project) connectionFromState(ctx context.Context, r deployedRequest) (e
 	if err != nil {
 		return deployed.Connection, err
 	}
-	if len(values) != 1 {
+	if len(values) != 1 || values[0] == nil {
 		return deployed.Connection, notYet
 	}
 	text, err := json.Marshal(values[0])

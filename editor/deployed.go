@@ -27,11 +27,15 @@ type deployedRequest struct {
 type deployedAnswer struct {
 	// Value is left out if the stack has none.
 	Value json.RawMessage `json:"value,omitzero"`
+	// Unused says that the unit is deployed without this output, as nothing read it.
+	Unused bool `json:"unused,omitzero"`
 }
 
 func (p *project) deployed(ctx context.Context, r deployedRequest) (a deployedAnswer, err error) {
 	values, err := p.outputs(ctx, r, false)
 	switch {
+	case len(values) == 1 && values[0] == nil:
+		a.Unused = true
 	case len(values) == 1:
 		a.Value, err = json.Marshal(values[0])
 	case len(values) > 1:
@@ -41,7 +45,7 @@ func (p *project) deployed(ctx context.Context, r deployedRequest) (a deployedAn
 }
 
 // outputs reads from a stack's state the outputs that a wire carries: one, unless it is a composite's multiple input.
-// Unless secrets are wanted, Pulumi does not decrypt them.
+// One that its unit left out is nil. Unless secrets are wanted, Pulumi does not decrypt them.
 func (p *project) outputs(ctx context.Context, r deployedRequest, withSecrets bool) (values []any, err error) {
 	if err := r.Stack.check(); err != nil {
 		return nil, err
@@ -61,8 +65,9 @@ func (p *project) outputs(ctx context.Context, r deployedRequest, withSecrets bo
 	g, _, _ := p.saved() // What is wrong elsewhere in the graph does not matter here.
 	for _, o := range outlets(g.File, r.Through, graph.ParseWire(r.From)) {
 		for _, res := range state.Deployment.Resources {
-			if value, ok := res.Outputs[o.port]; ok && string(res.Type) == o.token && res.URN.Name() == o.name {
-				values = append(values, unwrap(value, withSecrets))
+			// A unit whose first deployment did not finish has no outputs at all.
+			if len(res.Outputs) > 0 && string(res.Type) == o.token && res.URN.Name() == o.name {
+				values = append(values, unwrap(res.Outputs[o.port], withSecrets))
 			}
 		}
 	}

@@ -88,6 +88,9 @@ test("the quickstart is built from an empty canvas, deployed, and runs under pla
   await test.step("deployed values show, and secrets do not", async () => {
     await editor.select("prod");
     await editor.button("Show the deployed k8sCluster").click();
+    await expect(editor.inspector).toContainText("Nothing used this in the last deployment");
+    await editor.select("rack-7");
+    await editor.button("Show the deployed k8sCluster").click();
     await expect(editor.inspector.locator(".value")).toContainText("kubeconfig: secret");
     await editor.select("zone");
     await editor.button("Show the deployed dnsProvider").click();
@@ -193,4 +196,14 @@ test("text from nodes stays text", async ({ editor, project, page }) => {
     `rack=${markup}`,
   ]);
   await page.unrouteAll({ behavior: "wait" });
+});
+
+test("a long deployed list shows its first hundred items", async ({ editor, page }) => {
+  await page.route("**/api/stacks", (route) => route.fulfill({ json: [{ name: "test", current: true }] }));
+  await page.route("**/api/deployed", (route) => route.fulfill({ json: { value: Array(10_000).fill("node") } }));
+  await editor.open(quickstart);
+  await editor.select("prod");
+  await editor.button("Show the deployed nodes").click();
+  await expect(editor.inspector.locator(".value")).toContainText("and 9,900 more");
+  await expect(editor.inspector.locator(".value").getByRole("listitem")).toHaveCount(101);
 });

@@ -17,6 +17,8 @@ const glimpseOf = (value: Json[] | { [key: string]: Json }) =>
         .filter((item) => item && typeof item !== "object")
         .join(", ");
 
+const mostEntries = 100;
+
 function Entries({ value, depth }: { value: Json; depth: number }) {
   if (value === masked) return <SecretBadge />;
   if (value === null || typeof value !== "object") return <span>{value === "" ? '""' : String(value)}</span>;
@@ -24,7 +26,7 @@ function Entries({ value, depth }: { value: Json; depth: number }) {
   if (!entries.length) return <span className="muted">empty</span>;
   return (
     <ul>
-      {entries.map(([key, item]) => (
+      {entries.slice(0, mostEntries).map(([key, item]) => (
         <li key={key}>
           {item && typeof item === "object" && Object.keys(item).length ? (
             <details open={depth === 0 && entries.length < 20 && Object.keys(item).length < 8}>
@@ -41,13 +43,18 @@ function Entries({ value, depth }: { value: Json; depth: number }) {
           )}
         </li>
       ))}
+      {entries.length > mostEntries && <li className="muted">and {(entries.length - mostEntries).toLocaleString("en")} more</li>}
     </ul>
   );
 }
 
 function StackValue({ stack, from }: { stack: string; from: string }) {
   const through = useTrail((trail) => trail.parents).map((parent) => parent.instance);
-  const { data, error } = useRemote<{ value?: Json }>("deployed", { stack, through, from }, { version: useStateVersion() });
+  const { data, error } = useRemote<{ value?: Json; unused?: boolean }>(
+    "deployed",
+    { stack, through, from },
+    { version: useStateVersion() },
+  );
   if (error) return <Notice tone="error">{error}</Notice>;
   if (!data) {
     return (
@@ -56,6 +63,12 @@ function StackValue({ stack, from }: { stack: string; from: string }) {
       </p>
     );
   }
+  if (data.unused)
+    return (
+      <p className="muted">
+        Nothing used this in the last deployment, so {stack} has no value for it. Wire or export it, and deploy.
+      </p>
+    );
   if (data.value === undefined) return <p className="muted">This has not been deployed to {stack}.</p>;
   return (
     <div className="value">
