@@ -14,6 +14,7 @@ import (
 	"github.com/metrostate-io/metrostate/contract"
 	"github.com/metrostate-io/metrostate/entities"
 	"github.com/metrostate-io/metrostate/providers/resources"
+	"github.com/metrostate-io/metrostate/providers/yamltext"
 )
 
 // CertManagerArgs are the settings of [CertManager].
@@ -93,6 +94,9 @@ var certManager = contract.Define(family, contract.Definition[CertManagerArgs, C
 })
 
 func parseValues(given string) (fields, error) {
+	if _, _, err := yamltext.Parse([]byte(given), &yamltext.Budget{Subject: "the text", MaxValues: 100_000}); err != nil {
+		return nil, err
+	}
 	var values fields
 	if yaml.UnmarshalStrict([]byte(given), &values) != nil { // The library's complaint would quote the text.
 		return nil, errors.New("must be a YAML map in which no key is repeated")

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -76,7 +77,9 @@ func TestSolvers(t *testing.T) {
 
 func TestSecretEnvKeepsQuotedValues(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		want := rapid.MapOf(rapid.StringMatching(`[A-Z_]{1,5}`), rapid.StringMatching(`[ -~]{0,12}`)).Draw(t, "values")
+		endsInComment := regexp.MustCompile(`' +#`).MatchString
+		values := rapid.StringMatching(`[ -~]{0,12}`).Filter(func(value string) bool { return !endsInComment(value) })
+		want := rapid.MapOf(rapid.StringMatching(`[A-Z_]{1,5}`), values).Draw(t, "values")
 		text := "# comment\n"
 		for name, value := range want {
 			text += fmt.Sprintf(" export %s = '%s' \r\n\n", name, value)
@@ -89,5 +92,16 @@ func TestSecretEnvKeepsQuotedValues(t *testing.T) {
 		if _, err := parseEnv(text); err == nil || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%q gave %v", text, err)
 		}
+	}
+}
+
+func TestSecretEnvGuessesNoComment(t *testing.T) {
+	for _, line := range []string{"A=b # c", "A= # c", `A="b" # "c"`, "A='b' #c"} {
+		if values, err := parseEnv("# first\r" + line); err == nil || !strings.Contains(err.Error(), "line 2 has a #") {
+			t.Errorf("%s gave %v, %v", line, values, err)
+		}
+	}
+	if values, err := parseEnv("A=b#c\rB=\"d # e\"\r"); err != nil || values["A"] != "b#c" || values["B"] != "d # e" {
+		t.Errorf("got %v, %v", values, err)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -163,10 +164,16 @@ func appendTo(owner fields, key string, item any) {
 	owner[key] = append(list, item)
 }
 
+var (
+	lineEnd = regexp.MustCompile(`\r\n?|\n`)
+	// Some readers of such files keep what follows a value's #, and others drop it.
+	commented = regexp.MustCompile(`^(#|[^"'].*\s#|"[^"]*"\s+#|'[^']*'\s+#)`)
+)
+
 // parseEnv reads NAME=value lines. It takes off one pair of quotes, and expands nothing. Its errors quote none of the text.
 func parseEnv(given string) (map[string]string, error) {
 	values := map[string]string{}
-	for i, line := range strings.Split(given, "\n") {
+	for i, line := range lineEnd.Split(given, -1) {
 		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
 			continue
 		}
@@ -179,6 +186,8 @@ func parseEnv(given string) (map[string]string, error) {
 			return nil, fmt.Errorf("line %d is not NAME=value", i+1)
 		case repeated:
 			return nil, fmt.Errorf("line %d sets a variable again", i+1)
+		case commented.MatchString(value):
+			return nil, fmt.Errorf("line %d has a # that may start a comment: move the comment to its own line, or put the value in quotes", i+1)
 		case quoted && (len(value) < 2 || value[len(value)-1] != value[0]):
 			return nil, fmt.Errorf("line %d opens a quote and does not end with it", i+1)
 		case quoted:

@@ -1,6 +1,7 @@
 package metropolis
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -46,7 +47,19 @@ var nodeSelector = contract.Define(family, contract.Definition[NodeSelectorArgs,
 	Icon:  "mdi:select-group",
 	Check: func(c *contract.Checker) {
 		contract.CheckText(c, "nodeIds", entities.ParseNodeRef)
-		contract.Check(c, "labels", entities.CheckLabels)
+		errEmpty := errors.New("is empty, which would keep every node; leave it out if that is meant")
+		contract.Check(c, "labels", func(labels map[string]string) error {
+			if len(labels) == 0 {
+				return errEmpty
+			}
+			return entities.CheckLabels(labels)
+		})
+		contract.Check(c, "roles", func(roles []entities.Role) error {
+			if len(roles) == 0 {
+				return errEmpty
+			}
+			return nil
+		})
 	},
 	Build: func(s *contract.Scope, args *NodeSelectorArgs, out *NodeSelector) error {
 		nodes := contract.DeriveWire(func(r *contract.Reader) (nodesWire, error) { return selectNodes(r, s, args) })
