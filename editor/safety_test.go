@@ -122,6 +122,9 @@ func TestSafety_AMisplacedSecretIsNotSentAndNotLost(t *testing.T) {
 		"joined to its key":   "    secrets: {keySecret:hunter2, other=hunter2}\n",
 		"joined, in args":     "  other:\n    type: dns.rfc2136\n    args:\n      keySecret=hunter2\n",
 		"behind an anchor":    "    secrets:\n      keySecret: &t t hunter2\n",
+		"given twice":         "    secrets:\n      keySecret: hunter2a\n      keySecret: hunter2b # New.\n",
+		"read as a tag":       "    secrets:\n      keySecret: !hunter2\n",
+		"read as a comment":   "    secrets:\n      keySecret: #hunter2\n",
 		"declared":            "secrets:\n  one: hunter2\n  two: {default: hunter2}\n",
 		"at the top":          "keySecret: hunter2\n",
 		"commented out":       "    secrets:\n      # keySecret: hunter2 and hunter2\n      #old: 'hunter2 b'\n# older: hunter2\n      keySecret: ${env:KEY}\n",
@@ -166,6 +169,12 @@ units:
       # Note: rotate this monthly, with SANDBOX_TSIG_SECRET.
       # keySecret: ${config:tsig}
       keySecret: ${secret:token}
+  other:
+    type: metropolis.existing-cluster
+    secrets:
+      ownerKey: &pem ${env:PEM}
+      ownerCertificate: *pem
+      caCertificate: null
   # prod:
   #   type: metropolis.existing-cluster
   rack:

@@ -11,7 +11,9 @@ var (
 	// keyOnLine has a key, and ends where its value starts. It leaves out the source of a reference.
 	keyOnLine = regexp.MustCompile(`\$\{[^}]*\}|["']?([\w.-]+)["']?[ \t]*[:=][ \t]*`)
 	// loneValue is a word or quoted text that nothing but a comment follows.
-	loneValue    = regexp.MustCompile(`^("[^"]*"|'[^']*'|\[.*\]|\S+)\s*(#.*)?$`)
+	loneValue = regexp.MustCompile(`^("[^"]*"|'[^']*'|\[.*\]|\S+)\s*(#.*)?$`)
+	// unreadValue is such a word if it is no alias, anchor, block or collection. A comment keeps its mark.
+	unreadValue  = regexp.MustCompile(`^#?([^\s#*&|>{\[~]\S*)\s*(#.*)?$`)
 	blockHeader  = regexp.MustCompile(`^([|>][-+\d]*)?\s*(#.*)?$`)
 	openingBrace = regexp.MustCompile(`(^|[^$])\{`)
 	commentMark  = regexp.MustCompile(`(^|\s)#`)
@@ -113,7 +115,10 @@ func (s *lookSearch) inLine(l line, inSection bool) (opensSection, opensValue bo
 		case namesSection(key) && (strings.HasPrefix(value, "{") || blockHeader.MatchString(value)):
 			opensSection, inSection = true, true
 		case s.parsed && m[0] < comment:
-			// The tree has this one.
+			// The tree has this one, unless its key is repeated or YAML takes it for a tag or a comment.
+			if m := unreadValue.FindStringSubmatchIndex(value); m != nil && named && inSection && !strings.EqualFold(value[m[2]:m[3]], "null") {
+				s.add(l, start+m[2], start+m[3])
+			}
 		case strings.HasPrefix(value, "{") || strings.HasPrefix(value, "//") || !inSection && !s.names.suggestSecret(key):
 		case blockHeader.MatchString(value):
 			opensValue = opensValue || named || value != "" && value[0] != '#'
