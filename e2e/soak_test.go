@@ -2,10 +2,13 @@ package e2e_test
 
 import (
 	"bytes"
+	"errors"
 	"flag"
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -36,6 +39,34 @@ func childrenOf(parent *os.Process, prefix string) (children []*os.Process) {
 func killAll(processes []*os.Process) {
 	for _, p := range processes {
 		_ = p.Kill() // It may have ended by itself.
+	}
+}
+
+// followAdvice updates until that succeeds, and returns the remedies that it took. Only a killed Pulumi may need any:
+// the one that its message names, and the one that the manual gives for its file backend.
+func (q *quickstart) followAdvice(transcript *strings.Builder) (taken []string) {
+	for {
+		output, err := q.Pulumi("up", "--skip-preview", "--suppress-outputs").CombinedOutput()
+		transcript.Write(output)
+		asksFor := func(remedy, message string) bool {
+			if !bytes.Contains(output, []byte(message)) || slices.Contains(taken, remedy) {
+				return false
+			}
+			taken = append(taken, remedy)
+			return true
+		}
+		switch sidecar := filepath.Join(q.Backend, ".pulumi", "stacks", "project", "test.json.attrs"); {
+		case err == nil:
+			return taken
+		case asksFor("cancel", "pulumi cancel"):
+			q.Run("cancel", "--yes")
+		case asksFor("delete the empty .attrs", "failed to load checkpoint: EOF"):
+			text, err := os.ReadFile(sidecar)
+			expectEqual(q.t, "the sidecar", string(text), "")
+			must(q.t, errors.Join(err, os.Remove(sidecar)))
+		default:
+			q.t.Fatalf("the update still fails after %v. The last runs:\n%s", taken, transcript.String()[max(0, transcript.Len()-8000):])
+		}
 	}
 }
 
@@ -74,7 +105,7 @@ func TestSoak(t *testing.T) {
 	ids := q.box.PendingNodes()
 	var transcript strings.Builder
 	// span is how long an undisturbed update works, from its first call to the cluster.
-	span, failures := 300*time.Millisecond, 0
+	span, failures, remedies := 300*time.Millisecond, 0, map[string]int{}
 	for round := range *soakRounds {
 		added, err := q.box.AddMachines(sandbox.Machine{})
 		must(t, err)
@@ -108,13 +139,8 @@ outputs:
 			span = time.Since(started)
 		} else {
 			failures++
-			// The only advice that a failure may need is Pulumi's own, about the lock of a killed run.
-			advice, err := q.Pulumi("up", "--skip-preview", "--suppress-outputs").CombinedOutput()
-			if transcript.Write(advice); err != nil && bytes.Contains(advice, []byte("pulumi cancel")) {
-				q.Run("cancel", "--yes")
-				transcript.WriteString(q.Up().Text)
-			} else if err != nil {
-				t.Fatalf("round %d (%s):\n%s\nthe next update failed too:\n%s", round, fault.name, &output, advice)
+			for _, remedy := range q.followAdvice(&transcript) {
+				remedies[remedy]++
 			}
 		}
 
@@ -129,7 +155,7 @@ outputs:
 			t.Fatalf("round %d (%s at %.2f of the way) ended with %v:\n%s", round, fault.name, moment, err, &output)
 		}
 	}
-	t.Logf("%d of %d updates failed, and each converged afterwards", failures, *soakRounds)
+	t.Logf("%d of %d updates failed, and each converged afterwards. Remedies: %v", failures, *soakRounds, remedies)
 	q.ExpectClean()
 	_, telltales := ownerSecrets(t, q.box)
 	q.ExpectNoSecrets(transcript.String(), append(telltales, q.box.DNS().KeySecret())...)
