@@ -68,7 +68,10 @@ func (p *project) open(_ context.Context, r openRequest) (o opened, err error) {
 	if !utf8.Valid(text) {
 		return o, fmt.Errorf("%s is not UTF-8; save it as UTF-8 to edit it here", r.Path)
 	}
-	o.Base, o.Positions = digest(text), p.readLayout(r.Path)
+	if o.Positions, err = p.readLayout(r.Path); err != nil {
+		return o, err
+	}
+	o.Base = digest(text)
 	if len(bytes.TrimSpace(text)) == 0 {
 		text = []byte(edit.Empty)
 	}

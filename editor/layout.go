@@ -3,6 +3,7 @@ package editor
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"os"
 	"path"
@@ -23,16 +24,22 @@ func layoutPath(graphPath string) string {
 	return strings.TrimSuffix(graphPath, path.Ext(graphPath)) + ".layout.json"
 }
 
-// readLayout gives an empty layout for a file that is missing or broken, and the page then lays the graph out anew.
-func (p *project) readLayout(graphPath string) layout {
+// readLayout gives an empty layout if the project has none, and the page then lays the graph out anew.
+func (p *project) readLayout(graphPath string) (layout, error) {
 	positions := layout{}
-	if found, err := p.locate(layoutPath(graphPath)); err == nil {
-		text, _ := readFile(found)
-		if json.Unmarshal(bytes.TrimPrefix(text, []byte("\ufeff")), &positions) != nil || positions == nil {
-			return layout{}
-		}
+	found, outside := p.locate(layoutPath(graphPath))
+	if outside != nil {
+		return positions, nil
 	}
-	return positions
+	text, err := readFile(found)
+	if text = bytes.TrimSpace(bytes.TrimPrefix(text, []byte("\ufeff"))); err != nil || len(text) == 0 {
+		return positions, err
+	}
+	if err := json.Unmarshal(text, &positions); err != nil || positions == nil {
+		return nil, fmt.Errorf("%s is not JSON with the place of each unit, as after a merge conflict. "+
+			"Mend it, or delete it to lay the graph out anew", layoutPath(graphPath))
+	}
+	return positions, nil
 }
 
 // writeLayout sorts the units and gives each lines of its own, so that git merges the moves of different units.
@@ -46,8 +53,8 @@ func (p *project) writeLayout(graphPath string, f *graph.File, positions layout)
 			delete(positions, name)
 		}
 	}
-	if maps.Equal(positions, p.readLayout(graphPath)) {
-		return nil
+	if saved, err := p.readLayout(graphPath); err != nil || maps.Equal(positions, saved) {
+		return err
 	}
 	text, err := json.MarshalIndent(positions, "", "  ")
 	if err != nil {

@@ -157,11 +157,14 @@ func TestG2_AStaleOrBrokenSaveIsRefused(t *testing.T) {
 	}
 }
 
-func TestTheLayoutKeepsOnlyUnitsAndMayBeBroken(t *testing.T) {
+func TestTheLayoutKeepsOnlyUnitsAndIsNotOverwrittenWhenBroken(t *testing.T) {
 	c := start(t, twoUnits)
-	c.write("graph.layout.json", "<<<<<<< HEAD")
 	request := saving(twoUnits, c.open().Base)
 	request["positions"] = object{"prod": object{"x": 1, "y": 2}, "gone": object{"x": 3, "y": 4}}
+	c.write("graph.layout.json", "<<<<<<< HEAD")
+	c.refuses("open", object{"path": "graph.yaml"}, "graph.layout.json is not JSON")
+	c.refuses("save", request, "graph.layout.json is not JSON")
+	c.write("graph.layout.json", "\ufeff\r\n")
 	call[file](c, "save", request)
 	if got, want := c.read("graph.layout.json"), "{\n  \"prod\": {\n    \"x\": 1,\n    \"y\": 2\n  }\n}\n"; got != want {
 		t.Errorf("the layout is %q, want %q", got, want)
