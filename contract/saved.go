@@ -7,7 +7,7 @@ import (
 )
 
 // LastOutputs returns the outputs that a unit registered in an earlier run, as the fields of T with a pulumi tag name
-// them. They are zero for a new unit. Like [Lookup.Invoke], it waits: call it inside [Derive].
+// them. They are zero for a new unit, and secrets are revealed. Like [Lookup.Invoke], it waits: call it inside [Derive].
 func LastOutputs[T any](s *Scope) (T, error) {
 	var reply struct {
 		State T `pulumi:"state"`
@@ -15,7 +15,7 @@ func LastOutputs[T any](s *Scope) (T, error) {
 	// Read through a Reader, the URN would make the unit's own resources depend on the unit, and so on themselves.
 	urn, err := awaitOutput(s.component.URN())
 	if err == nil {
-		err = s.ctx.Invoke("pulumi:pulumi:getResource", map[string]string{"urn": fmt.Sprint(urn.Value)}, &reply)
+		err = askEngine(s, "getResource", "urn", fmt.Sprint(urn.Value), &reply)
 	}
 	return reply.State, err
 }
@@ -29,7 +29,7 @@ func SavedOutputs[T any](s *Scope, typePrefix string) (all []T, err error) {
 		stack = organization + "/" + s.ctx.Project() + "/" + stack
 	}
 	read := func(reply any) error {
-		return s.ctx.Invoke("pulumi:pulumi:readStackResourceOutputs", map[string]string{"stackName": stack}, reply)
+		return askEngine(s, "readStackResourceOutputs", "stackName", stack, reply)
 	}
 	var index struct {
 		Resources map[string]struct {
@@ -62,4 +62,10 @@ func SavedOutputs[T any](s *Scope, typePrefix string) (all []T, err error) {
 		all = append(all, resource.Interface().(saved).Outputs)
 	}
 	return all, nil
+}
+
+// askEngine calls one of the engine's own functions. A plain Invoke would fail on a secret in the reply.
+func askEngine(s *Scope, function, key, value string, reply any) error {
+	_, err := s.ctx.InvokePackageRaw("pulumi:pulumi:"+function, map[string]string{key: value}, reply, "")
+	return err
 }

@@ -290,6 +290,30 @@ func TestK2_NothingDownstreamOfAnotherClusterWrites(t *testing.T) {
 	q.expectNoWrites(func() { q.Fail("up", "--skip-preview").Has("different cluster", "caFingerprint: sha256:") })
 }
 
+func TestK2_ARenameDoesNotSwapTwoClustersOfOneStack(t *testing.T) {
+	t.Parallel()
+	prod, staging := stacktest.Sandbox(t, sandbox.Options{}), stacktest.Sandbox(t, sandbox.Options{Workers: 1})
+	s := stacktest.New(t, prod.Env()...)
+	// A secret arg makes the saved cluster secret, and it must still be recognised.
+	s.Run("config", "set", "--secret", "endpoint", prod.Endpoints()[0])
+	graph := fmt.Sprintf(`version: 1
+units:
+  staging: {type: metropolis.existing-cluster, args: {endpoints: %q, proxy: %q, configDir: %q}}
+  first: {type: metropolis.existing-cluster, args: {endpoints: "${config:endpoint}"}}
+`, staging.Endpoints()[0], staging.Proxy(), staging.ConfigDir())
+	s.Graph(graph)
+	s.Up()
+	s.Run("up", "--skip-preview", "--expect-no-changes")
+
+	s.Setenv(staging.Env()...)
+	s.Graph(graph, "first: {", "second: {")
+	s.Fail("up", "--skip-preview").Has("several clusters", "renamedFrom")
+	s.Graph(graph, "first: {", "third: {renamedFrom: first, ")
+	s.Fail("up", "--skip-preview").Has("different cluster")
+	s.Setenv(prod.Env()...)
+	s.Up()
+}
+
 func TestG5_AcceptedMeansApplied(t *testing.T) {
 	q := newQuickstart(t, sandbox.Options{Pending: 1})
 	q.edit("apiFqdn: api.${env:SANDBOX_DNS_ZONE}", "apiPatchMode: replace\n      endpointFiltre: [public]")

@@ -87,7 +87,7 @@ var ClusterTrust = &contract.Resource[TrustInputs, struct{}]{
 // refuseMove refuses to take a stack from the CA that it knows to one that the user has not named.
 func refuseMove(known, evidence, found string) error {
 	return contract.Refuse(fmt.Errorf("%w: the stack was deployed to the cluster with the CA %s, and %s %s. "+
-		"If the stack is to move there, set caFingerprint: %[4]s", metropolis.ErrDifferentCluster, known, evidence, found))
+		"If the stack is to move there, or to have that cluster too, set caFingerprint: %[4]s", metropolis.ErrDifferentCluster, known, evidence, found))
 }
 
 func moveNote(known, found string) string {

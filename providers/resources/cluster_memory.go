@@ -45,8 +45,12 @@ func ConfirmCluster(s *contract.Scope, found string) error {
 			}
 		}
 	}
-	if known == nil || slices.Contains(known, found) {
+	switch known = slices.Compact(slices.Sorted(slices.Values(known))); {
+	case len(known) == 0 || slices.Equal(known, []string{found}):
 		return nil
+	case slices.Contains(known, found):
+		return fmt.Errorf("the stack has several clusters, and cannot tell which of them this new unit should stand for. "+
+			"If it had another name, give that as renamedFrom. Otherwise confirm the one that it leads to, with caFingerprint: %s", found)
 	}
-	return refuseMove(strings.Join(slices.Compact(slices.Sorted(slices.Values(known))), " and "), "this unit leads to", found)
+	return refuseMove(strings.Join(known, " and "), "this unit leads to", found)
 }

@@ -69,7 +69,7 @@ func (z *zoneReader) readAlone(ctx context.Context, names []string) (dns.Observe
 	return dns.Observe(ctx, backend, nil, names)
 }
 
-// finish waits for a read that includes some names. It reports no failure that may be another name's.
+// finish waits for a read that includes some names. A refusal may be another name's, and is not passed on.
 func (z *zoneReader) finish(ctx context.Context, read *zoneRead, names []string) (dns.Observed, error) {
 	select {
 	case <-ctx.Done():
