@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/gofrs/flock"
 
@@ -76,8 +77,14 @@ func removeCopies() error {
 		case !entry.Type().IsRegular():
 		case copyName.MatchString(name):
 			copies = append(copies, filepath.Join(dir, name))
-		case strings.HasPrefix(name, "metrostate-run-") && isLocked(filepath.Join(dir, name)):
+		case !strings.HasPrefix(name, "metrostate-run-"):
+		case isLocked(filepath.Join(dir, name)):
 			runs = append(runs, name)
+		default:
+			// A killed run has left it, unless it is so new that its run has yet to lock it.
+			if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > time.Minute {
+				_ = os.Remove(filepath.Join(dir, name))
+			}
 		}
 	}
 	var failures []error
