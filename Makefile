@@ -57,9 +57,10 @@ test: tools test-servers
 	RAPID_SEED=$(RAPID_SEED) RAPID_NOFAILFILE=true go test -count=1 -parallel 4 -timeout 60m ./...
 
 # Builds the tests and the three programs with the race detector. The first time, that compiles everything again.
+# The tests under a memory cap are left to `make test`, as the detector's own memory does not fit in it.
 race: tools test-servers
 	go mod graph >/dev/null
-	GOFLAGS="$$(go env GOFLAGS) -race" RAPID_SEED=$(RAPID_SEED) RAPID_NOFAILFILE=true go test -count=1 -parallel 4 -timeout 2h ./...
+	GOFLAGS="$$(go env GOFLAGS) -race" RAPID_SEED=$(RAPID_SEED) RAPID_NOFAILFILE=true go test -count=1 -parallel 4 -timeout 2h -skip Under512MiB ./...
 
 # A test whose server is missing skips, and says what to install. BIND, Knot, wg, jq, OpenSSL and Chromium come from the
 # system's packages, as .ci/run shows.

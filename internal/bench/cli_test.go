@@ -19,11 +19,11 @@ func metrostate(b *testing.B, s *stacktest.Stack, args ...string) *exec.Cmd {
 	return s.Command(filepath.Join(stacktest.Bin(b), "metrostate"), args...)
 }
 
-// compareSizes runs some work at three sizes. The largest is ten times the second, and may cost twelve times as much.
+// compareSizes runs some work at three sizes. The largest is ten times the second.
 func compareSizes(b *testing.B, work string, sizes []int, rounds int, at func(size int) trial) {
 	c := medians(b, rounds, at(sizes[0]), at(sizes[1]), at(sizes[2]))
 	compare(b, fmt.Sprintf(work+", against %d", sizes[1], sizes[0]), c[1], c[0], noGoal)
-	compare(b, fmt.Sprintf(work+", against %d", sizes[2], sizes[1]), c[2], c[1], 12)
+	compare(b, fmt.Sprintf(work+", against %d", sizes[2], sizes[1]), c[2], c[1], tenfoldGoal)
 }
 
 func BenchmarkValidate(b *testing.B) {

@@ -31,7 +31,7 @@ func BenchmarkSilentAddresses(b *testing.B) {
 
 // BenchmarkFrozenLeader times a call that is sent to a leader just after it has stopped answering, without a goodbye.
 func BenchmarkFrozenLeader(b *testing.B) {
-	var successor time.Duration
+	successors := map[cost]cost{}
 	c := medians(b, 5, func(b *testing.B) cost {
 		box := stacktest.Sandbox(b, sandbox.Options{Timing: sandbox.Timing{Election: time.Second}})
 		defer func() { _ = box.Close() }()
@@ -48,9 +48,9 @@ func BenchmarkFrozenLeader(b *testing.B) {
 			})
 		}()
 		answered := timed(func() { _, err = client.Nodes(b.Context(), "") })
-		successor = (<-elected).time
+		successors[answered] = <-elected
 		check(b, err)
 		return answered
 	})
-	compare(b, "A call to a leader that has frozen, against the moment its successor serves plus 1 s", c[0], cost{time: successor + time.Second}, 1)
+	compare(b, "A call to a leader that has frozen, against the moment its successor serves plus 1 s", c[0], successors[c[0]].plus(cost{time: time.Second}), 1)
 }

@@ -30,7 +30,7 @@ type cost struct {
 	time time.Duration
 	// mebibytes adds up the peaks of the processes that are not Pulumi's.
 	mebibytes int
-	// calls are the requests that the cluster or the API got.
+	// calls are the requests that the servers got.
 	calls int
 }
 
@@ -65,8 +65,14 @@ func medians(b *testing.B, rounds int, trials ...trial) []cost {
 	return result
 }
 
-// noGoal is the goal of a row that only informs.
-const noGoal = 0
+const (
+	// noGoal is the goal of a row that only informs.
+	noGoal = 0
+	// tenfoldGoal bounds both the time and the memory of ten times the size.
+	tenfoldGoal = 12
+	// memoryLimit holds for every row, in MiB.
+	memoryLimit = 500
+)
 
 // compare prints a cost beside its baseline, and whether the ratio of their times is at most the goal.
 func compare(b *testing.B, work string, ours, baseline cost, goal float64) {
@@ -80,8 +86,11 @@ func compare(b *testing.B, work string, ours, baseline cost, goal float64) {
 		}
 		return fmt.Sprintf("%d%s (%d)", ours, unit, baseline)
 	}
-	row(b, work, seconds(ours), seconds(baseline), float64(ours.time)/float64(baseline.time), goal,
-		pair(ours.mebibytes, baseline.mebibytes, " MiB"), pair(ours.calls, baseline.calls, ""))
+	memory := pair(ours.mebibytes, baseline.mebibytes, " MiB")
+	if ours.mebibytes > memoryLimit || goal == tenfoldGoal && baseline.mebibytes > 0 && ours.mebibytes > tenfoldGoal*baseline.mebibytes {
+		memory += ": **missed**"
+	}
+	row(b, work, seconds(ours), seconds(baseline), float64(ours.time)/float64(baseline.time), goal, memory, pair(ours.calls, baseline.calls, ""))
 }
 
 // compareCounts is [compare] for what is not a time.

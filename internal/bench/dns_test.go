@@ -76,14 +76,17 @@ func BenchmarkDistantZone(b *testing.B) {
 		graph += fmt.Sprintf("  n%[1]d: {type: dns.record-set, args: {fqdn: n%[1]d.bench.test, values: %s}, inputs: {dnsProviders: zone.dnsProvider}}\n", i, address)
 	}
 	s := deployed(b, graphStack(b, graph, "TOKEN="+api.Token()))
-	api.Intercept(func(w http.ResponseWriter, r *http.Request, serve http.Handler) {
-		time.Sleep(roundTrip)
-		serve.ServeHTTP(w, r)
-	})
-	c := medians(b, 3, func(b *testing.B) cost {
-		before, c := api.Requests(), up(b, s, "--expect-no-changes")
-		c.calls = api.Requests() - before
-		return c
-	})
-	compare(b, "No change, 100 names at Cloudflare 100 ms away, against one read for each", c[0], cost{time: names * roundTrip, calls: names}, noGoal)
+	away := func(delay time.Duration) trial {
+		return func(b *testing.B) cost {
+			api.Intercept(func(w http.ResponseWriter, r *http.Request, serve http.Handler) {
+				time.Sleep(delay)
+				serve.ServeHTTP(w, r)
+			})
+			before, c := api.Requests(), up(b, s, "--expect-no-changes")
+			c.calls = api.Requests() - before
+			return c
+		}
+	}
+	c := medians(b, 3, away(0), away(roundTrip))
+	compare(b, "No change, 100 names at Cloudflare 100 ms away, against no distance", c[1], c[0], noGoal)
 }

@@ -72,10 +72,11 @@ func (p peaks) mebibytes() (sum int) {
 	return sum / 1024
 }
 
-// counted adds to the cost of some work the calls that it made to a sandbox.
+// counted adds to the cost of some work the calls that it made to a sandbox and its DNS server.
 func counted(box *sandbox.Sandbox, work func() cost) cost {
 	box.ResetCalls()
-	c := work()
+	before, c := box.DNS().Requests(), work()
+	c.calls = box.DNS().Requests() - before
 	for _, calls := range box.Calls() {
 		c.calls += calls
 	}

@@ -118,8 +118,7 @@ func BenchmarkFleet(b *testing.B) {
 			against(1000, realLeader, 1)
 			tenth := against(1000, instantLeader, 5)
 			whole := medians(b, 1, onFleet(10_000, instantLeader, l.inOneUpdate))[0]
-			compare(b, fmt.Sprintf("%s 10000 nodes, %s, against 1000", work, l.name), whole, tenth, 12)
-			compareCounts(b, "Its memory in MiB, against the limit", whole.mebibytes, 500, 1)
+			compare(b, fmt.Sprintf("%s 10000 nodes, %s, against 1000", work, l.name), whole, tenth, tenfoldGoal)
 		})
 	}
 }
@@ -132,7 +131,7 @@ func BenchmarkUnchangedFleet(b *testing.B) {
 				return unchanged(b, f.Sandbox, f.stack(b, l))
 			}
 			c := medians(b, 3, of(1000), of(10_000))
-			compare(b, "No change, 10000 nodes, "+l.name+", against 1000", c[1], c[0], 12)
+			compare(b, "No change, 10000 nodes, "+l.name+", against 1000", c[1], c[0], tenfoldGoal)
 		})
 	}
 }

@@ -28,7 +28,8 @@ func BenchmarkStackPerUnit(b *testing.B) {
 		return func(b *testing.B) (c cost) {
 			box, previous := stacktest.Sandbox(b, sandbox.Options{}), host
 			for first := 1; first <= links; first += size {
-				c = c.plus(up(b, inGraph.stack(b, workload.Chain(zoneOf(box), previous, first, first+size-1), box.Env()...)))
+				s := inGraph.stack(b, workload.Chain(zoneOf(box), previous, first, first+size-1), box.Env()...)
+				c = c.plus(counted(box, func() cost { return up(b, s) }))
 				previous = fmt.Sprintf("link-%d.%s", first+size-1, box.DNS().Zone())
 			}
 			if len(testenv.Lookup(b, box.DNS().Addr(), previous, "CNAME")) == 0 {

@@ -91,3 +91,6 @@ func (s *Server) RotateKey() error {
 	s.secret = newSecret()
 	return s.save()
 }
+
+// Requests counts the messages that the server has got.
+func (s *Server) Requests() int { return int(s.requests.Load()) }

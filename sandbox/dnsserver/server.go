@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/miekg/dns"
 )
@@ -36,6 +37,7 @@ type Server struct {
 	zone         *zone
 	secret       []byte
 	writes       int
+	requests     atomic.Int64
 	refuseReads  bool
 	refuseWrites bool
 	silent       bool
@@ -116,6 +118,7 @@ func (s *Server) Close() (err error) {
 }
 
 func (s *Server) serve(w dns.ResponseWriter, req *dns.Msg) {
+	s.requests.Add(1)
 	s.mu.RLock()
 	silent := s.silent
 	s.mu.RUnlock()
