@@ -12,7 +12,10 @@ type kubeNode struct {
 	worker, ready          bool
 }
 
-func (s *Sandbox) kubeNodes() (nodes []kubeNode) {
+func (s *Sandbox) kubeNodes() []kubeNode { return s.kubeNodesNamed("") }
+
+// kubeNodesNamed returns the node of a name, or all for no name.
+func (s *Sandbox) kubeNodesNamed(name string) (nodes []kubeNode) {
 	if s.Cluster == nil {
 		return nil
 	}
@@ -22,7 +25,13 @@ func (s *Sandbox) kubeNodes() (nodes []kubeNode) {
 			synchronized = append(synchronized, pattern)
 		}
 	}
-	for _, r := range s.records() {
+	var records []*record
+	if name == "" {
+		records = s.records()
+	} else if r := s.record(name); r != nil {
+		records = append(records, r)
+	}
+	for _, r := range records {
 		m := s.byID[r.ID]
 		if r.Status == nil {
 			continue

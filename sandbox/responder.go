@@ -91,7 +91,7 @@ func (s *Sandbox) lookUp(path string, c *cluster) object {
 		kind = "PersistentVolume"
 	case "nodes":
 		kind = "Node"
-		for _, node := range locked(s, s.kubeNodes) {
+		for _, node := range locked(s, func() []kubeNode { return s.kubeNodesNamed(name) }) {
 			// A former worker's Node stays for as long as someone's edits are on it.
 			if edit := locked(s, func() nodeEdit { return c.edits.nodes[node.name] }); node.worker || edit.labels != nil {
 				maps.Copy(node.labels, edit.labels)
