@@ -76,7 +76,13 @@ func (u *TypedUnit[Args, Outputs]) construct(
 			}
 			return value, nil
 		})
-		registered[p.Name] = *wire
+		if registered[p.Name] = *wire; p.Multiple && !scope.Used(p.Name) {
+			// A list that nothing reads is waited for, and not stored.
+			registered[p.Name] = compute(func(r *Reader) (tree, error) {
+				_, err := r.try(*wire)
+				return nil, err
+			})
+		}
 	}
 	registerOutputs(ctx, component, registered)
 	return outputs, nil

@@ -14,7 +14,7 @@ import (
 type PoolInputs struct {
 	Target Target `json:"target"`
 	// Nodes is keyed by id, so that a diff names each node.
-	Nodes map[string]fleet.Assignment `json:"nodes"`
+	Nodes map[string]StoredRoles `json:"nodes"`
 	// KeepRoles leaves the nodes' roles as they are.
 	KeepRoles bool              `json:"keepRoles,omitzero"`
 	Labels    map[string]string `json:"labels,omitzero"`
@@ -43,7 +43,7 @@ var NodePool = &contract.Resource[PoolInputs, PoolState]{
 
 func (in PoolInputs) roleGoal() fleet.RoleGoal {
 	goal := fleet.RoleGoal{
-		Nodes: in.Nodes, OutOfService: in.Target.OutOfService,
+		Nodes: assignmentsOf(in.Nodes), OutOfService: in.Target.OutOfService,
 		MaxDemotions: in.MaxDemotions, AbandonVolumes: in.AbandonVolumes, AllowFewerMembers: in.AllowFewerMembers,
 	}
 	if in.KeepRoles {

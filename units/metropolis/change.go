@@ -94,12 +94,16 @@ func rolesOf(nodes map[string]fleet.Assignment) map[string][]entities.Role {
 }
 
 func poolInputs(
-	base resources.PoolInputs, target contract.Wire[resources.Target], nodes contract.Wire[map[string]fleet.Assignment],
+	base resources.PoolInputs, target contract.Wire[resources.Target], assign func(*contract.Reader) (map[string]fleet.Assignment, error),
 	maxDemotions pulumix.Input[int], abandonVolumes, allowFewerMembers pulumix.Input[bool],
 ) contract.Wire[resources.PoolInputs] {
+	stored := contract.Derive(func(r *contract.Reader) (map[string]resources.StoredRoles, error) {
+		nodes, err := assign(r)
+		return resources.StoreRoles(nodes), err
+	})
 	return contract.With(contract.Known(base),
 		contract.Set(func(in *resources.PoolInputs) *resources.Target { return &in.Target }, target),
-		contract.Set(func(in *resources.PoolInputs) *map[string]fleet.Assignment { return &in.Nodes }, nodes),
+		contract.Set(func(in *resources.PoolInputs) *map[string]resources.StoredRoles { return &in.Nodes }, stored),
 		contract.Set(func(in *resources.PoolInputs) *int { return &in.MaxDemotions }, maxDemotions),
 		contract.Set(func(in *resources.PoolInputs) *bool { return &in.AbandonVolumes }, abandonVolumes),
 		contract.Set(func(in *resources.PoolInputs) *bool { return &in.AllowFewerMembers }, allowFewerMembers),

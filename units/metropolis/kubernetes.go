@@ -90,8 +90,8 @@ func parseLabelPattern(text string) (string, error) {
 }
 
 func buildKubernetes(s *contract.Scope, args *KubernetesArgs, out *Kubernetes) error {
-	nodes := contract.Derive(func(r *contract.Reader) (map[string]fleet.Assignment, error) { return assignKubernetes(r, s, args) })
-	inputs := poolInputs(resources.PoolInputs{}, targetOf(args.Cluster, args.Timeout), nodes, args.MaxDemotions, args.AbandonVolumes, args.AllowFewerMembers)
+	assign := func(r *contract.Reader) (map[string]fleet.Assignment, error) { return assignKubernetes(r, s, args) }
+	inputs := poolInputs(resources.PoolInputs{}, targetOf(args.Cluster, args.Timeout), assign, args.MaxDemotions, args.AbandonVolumes, args.AllowFewerMembers)
 	if s.Given("nodeLabelsToSynchronize") {
 		patterns := contract.Derive(func(r *contract.Reader) ([]string, error) {
 			patterns := []string{}

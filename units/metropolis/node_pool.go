@@ -71,8 +71,8 @@ var nodePool = contract.Define(family, contract.Definition[NodePoolArgs, NodePoo
 })
 
 func buildNodePool(s *contract.Scope, args *NodePoolArgs, out *NodePool) error {
-	nodes := contract.Derive(func(r *contract.Reader) (map[string]fleet.Assignment, error) { return assignPool(r, s, args) })
-	inputs := poolInputs(resources.PoolInputs{KeepRoles: !s.Given("roles")}, targetOf(args.Cluster, args.Timeout), nodes, args.MaxDemotions, args.AbandonVolumes, args.AllowFewerMembers)
+	assign := func(r *contract.Reader) (map[string]fleet.Assignment, error) { return assignPool(r, s, args) }
+	inputs := poolInputs(resources.PoolInputs{KeepRoles: !s.Given("roles")}, targetOf(args.Cluster, args.Timeout), assign, args.MaxDemotions, args.AbandonVolumes, args.AllowFewerMembers)
 	if s.Given("labels") {
 		inputs = contract.With(inputs, contract.Set(func(in *resources.PoolInputs) *map[string]string { return &in.Labels }, args.Labels))
 	}

@@ -63,10 +63,7 @@ var nodeSelector = contract.Define(family, contract.Definition[NodeSelectorArgs,
 	},
 	Build: func(s *contract.Scope, args *NodeSelectorArgs, out *NodeSelector) error {
 		nodes := contract.DeriveWire(func(r *contract.Reader) (nodesWire, error) { return selectNodes(r, s, args) })
-		// An unused selector still fails on an id that the cluster does not know.
-		if s.Used("nodes") || !s.Used("endpoints") {
-			out.Nodes = nodes
-		}
+		out.Nodes = nodes
 		if !s.Used("endpoints") {
 			return nil
 		}

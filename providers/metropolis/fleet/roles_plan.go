@@ -11,9 +11,9 @@ import (
 
 // An Assignment is all the roles that one node is to have.
 type Assignment struct {
-	Roles []entities.Role `json:"roles"`
+	Roles []entities.Role
 	// Untrusted says that the node was picked by labels that it may have chosen itself.
-	Untrusted bool `json:"untrusted,omitzero"`
+	Untrusted bool
 }
 
 // A RoleGoal asks for some nodes to have exactly some roles, or to be removed.
