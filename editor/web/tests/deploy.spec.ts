@@ -44,7 +44,23 @@ async function buildQuickstart(editor: Editor) {
   await editor.pick("zone.dnsProvider");
   await expect(editor.wire("zone.dnsProvider to names.dnsProviders")).toBeAttached();
   await editor.button("Tidy up the layout").click();
-  await page.waitForFunction(() => document.querySelector(".react-flow__viewport")?.getAttribute("style")?.includes("scale(0."));
+  // The layout comes from a worker, and the camera then glides until the two columns are in the middle.
+  await expect(async () => {
+    const [canvas, prod, zone, rack, names] = await Promise.all(
+      [page.locator(".canvas"), ...["prod", "zone", "rack-7", "names"].map((name) => editor.unit(name))].map(
+        async (part) => (await part.boundingBox())!,
+      ),
+    );
+    const units = [prod, zone, rack, names];
+    const [top, bottom] = [Math.min(...units.map(({ y }) => y)), Math.max(...units.map(({ y, height }) => y + height))];
+    const offsets = [
+      prod.x - zone.x,
+      rack.x - names.x,
+      prod.x + rack.x + rack.width - (2 * canvas.x + canvas.width),
+      top + bottom - (2 * canvas.y + canvas.height),
+    ];
+    expect(Math.max(...offsets.map(Math.abs))).toBeLessThan(2);
+  }).toPass({ timeout: 180_000 });
   await editor.drag(editor.port("rack-7.k8sCluster", "source"), editor.port("names.k8sCluster", "target"));
   await expect(editor.wire("rack-7.k8sCluster to names.k8sCluster")).toBeAttached();
 
